@@ -3,11 +3,11 @@
 # and has them printed by name. The program then replaces the script, so its status and signals are its own.
 # It needs bash, because dash drops variables such as `CARGO_BIN_EXE_my-tool`.
 
-[ -n "$GREENRAIL_RECORDS" ] && [ -z "$GREENRAIL_IN_TEST" ] || exec "$@"
+[[ -n $GREENRAIL_RECORDS && -z $GREENRAIL_IN_TEST ]] || exec "$@"
 # A program of `cargo run` is in another folder, and may well start the real tests.
 case $1 in */deps/* | */build/*/out/*) ;; *) exec "$@" ;; esac
 export GREENRAIL_IN_TEST=1
-[ -z "$NEXTEST" ] && [ -f "$1.d" ] || exec "$@"
+[[ -z $NEXTEST && -f $1.d ]] || exec "$@"
 for greenrail_arg; do
     case $greenrail_arg in --list | --bench | --help | -h | --format*) exec "$@" ;; esac
 done

@@ -4,7 +4,7 @@
 
 # Without `-exec`, Go would have looked for this program, which runs those of another system.
 if command -v "go_${GOOS}_${GOARCH}_exec" >/dev/null 2>&1; then exec "go_${GOOS}_${GOARCH}_exec" "$@"; fi
-[ -n "$GREENRAIL_RECORDS" ] && [ -z "$GREENRAIL_IN_TEST" ] || exec "$@"
+[[ -n $GREENRAIL_RECORDS && -z $GREENRAIL_IN_TEST ]] || exec "$@"
 case $1 in *.test) ;; *) exec "$@" ;; esac
 export GREENRAIL_IN_TEST=1
 case " $* " in *" -test.list"* | *" -test.fuzz="* | *" -test.bench="* | *" -test.v=false"*) exec "$@" ;; esac

@@ -2,7 +2,7 @@
 # Cargo starts rustdoc through this script. For doctests it records where they run, and has them printed by name.
 
 greenrail_rustdoc=$(command -v rustdoc) || greenrail_rustdoc=${CARGO%/*}/rustdoc
-[ -n "$GREENRAIL_RECORDS" ] && [ -z "$GREENRAIL_IN_TEST" ] || exec "$greenrail_rustdoc" "$@"
+[[ -n $GREENRAIL_RECORDS && -z $GREENRAIL_IN_TEST ]] || exec "$greenrail_rustdoc" "$@"
 case " $* " in
     *" --list "* | *" --test-args --format"*) exec "$greenrail_rustdoc" "$@" ;;
     *" --test "*) ;;

@@ -8,30 +8,32 @@ use std::{
     path::{Path, PathBuf},
 };
 
-macro_rules! embed {
-    ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("../hooks/", $path)))),*] };
-}
+const SHIM: &str = include_str!("../hooks/shim.sh");
 
-const FILES: &[(&str, &str)] = embed![
-    "cargo-runner.sh",
-    "go-exec.sh",
-    "libtest.awk",
-    "node/jest.cjs",
-    "node/mocha.cjs",
-    "node/node-test.cjs",
-    "node/preload.cjs",
-    "node/recognise.cjs",
-    "node/record.cjs",
-    "node/vitest.cjs",
-    "python/_greenrail/__init__.py",
-    "python/_greenrail/imports.py",
-    "python/_greenrail/pytest_hook.py",
-    "python/_greenrail/record.py",
-    "python/_greenrail/tox_hook.py",
-    "python/_greenrail/unittest_hook.py",
-    "python/sitecustomize.py",
-    "rspec.rb",
-    "rustdoc.sh",
+/// Those for Node.js go into a `node_modules`, which keeps them out of reports of coverage and out of stack traces.
+const FILES: &[(&str, &str)] = &[
+    ("cargo-runner.sh", include_str!("../hooks/cargo-runner.sh")),
+    ("go-exec.sh", include_str!("../hooks/go-exec.sh")),
+    ("libtest.awk", include_str!("../hooks/libtest.awk")),
+    ("node_modules/greenrail/jest.cjs", include_str!("../hooks/node/jest.cjs")),
+    ("node_modules/greenrail/mocha.cjs", include_str!("../hooks/node/mocha.cjs")),
+    ("node_modules/greenrail/node-test.cjs", include_str!("../hooks/node/node-test.cjs")),
+    ("node_modules/greenrail/preload.cjs", include_str!("../hooks/node/preload.cjs")),
+    ("node_modules/greenrail/recognise.cjs", include_str!("../hooks/node/recognise.cjs")),
+    ("node_modules/greenrail/record.cjs", include_str!("../hooks/node/record.cjs")),
+    ("node_modules/greenrail/vitest.cjs", include_str!("../hooks/node/vitest.cjs")),
+    ("python/_greenrail/__init__.py", include_str!("../hooks/python/_greenrail/__init__.py")),
+    ("python/_greenrail/pytest_hook.py", include_str!("../hooks/python/_greenrail/pytest_hook.py")),
+    ("python/_greenrail/record.py", include_str!("../hooks/python/_greenrail/record.py")),
+    ("python/_greenrail/tox_hook.py", include_str!("../hooks/python/_greenrail/tox_hook.py")),
+    ("python/_greenrail/unittest_hook.py", include_str!("../hooks/python/_greenrail/unittest_hook.py")),
+    ("python/sitecustomize.py", include_str!("../hooks/python/sitecustomize.py")),
+    ("rspec.rb", include_str!("../hooks/rspec.rb")),
+    ("rustdoc.sh", include_str!("../hooks/rustdoc.sh")),
+    ("shims/node/node", SHIM),
+    ("shims/pytest/pytest", SHIM),
+    ("shims/python/python", SHIM),
+    ("shims/python3/python3", SHIM),
 ];
 
 /// Writes the hooks into a subfolder of `dir` that is named by their content, unless they are there, and returns that
@@ -50,7 +52,7 @@ pub fn install_hooks(dir: &Path) -> io::Result<PathBuf> {
         let path = whole.join(name);
         fs::create_dir_all(path.parent().unwrap_or(&whole))?;
         fs::write(&path, text)?;
-        fs::set_permissions(&path, Permissions::from_mode(if name.ends_with(".sh") { 0o555 } else { 0o444 }))?;
+        fs::set_permissions(&path, Permissions::from_mode(if text.starts_with("#!") { 0o555 } else { 0o444 }))?;
     }
     match fs::rename(&whole, &folder) {
         Err(error) if !folder.is_dir() => Err(error),

@@ -49,7 +49,7 @@ pub(crate) fn prepare(recording: &Recording, variables: &mut Variables) {
         variables::prepend(variables, "PYTHONPATH", format!("{hooks}/python"), ":");
     }
 
-    let preload = format!("{hooks}/node/preload.cjs");
+    let preload = format!("{hooks}/node_modules/greenrail/preload.cjs");
     // Quotes only where they are needed: old versions do not know them, and scripts paste the value into commands.
     let preload = if preload.contains([' ', '"', '\\']) { serde_json::json!(preload).to_string() } else { preload };
     variables::prepend(variables, "NODE_OPTIONS", format!("--require={preload}"), " ");

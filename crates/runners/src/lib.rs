@@ -15,6 +15,7 @@ mod nextest;
 mod recording;
 mod reports;
 mod selection;
+mod shims;
 mod variables;
 
 pub use hooks::install_hooks;
@@ -34,11 +35,17 @@ impl Recording<'_> {
         variables::name_the_recording(self, variables);
         selection::write(self.records, selection)?;
         interpreters::prepare(self, variables);
+        shims::prepare(self, variables);
         cargo::prepare(self, &folders, selection, variables)?;
         go::prepare(self, selection, variables)?;
         nextest::prepare(variables);
         ctest::prepare(variables);
         reports::prepare(self, &folders)
+    }
+
+    /// Before the run: keeps the hooks working if the check's command sets `PYTHONPATH` or `NODE_OPTIONS` itself.
+    pub fn prepare_for_command(&self, command: &str, variables: &mut BTreeMap<OsString, OsString>) {
+        shims::add_for(self, command, variables);
     }
 
     /// After the run, possibly in a new process. `output` is the check's stdout and stderr, merged.
@@ -61,6 +68,20 @@ impl Recording<'_> {
         interpreters::read(self, &lines, &mut tests).ok()?;
         go::read(self, &lines, &mut tests).ok()?;
         reports::read(self, &mut tests).ok()?;
+        if tests.has_runner() && ends_in_a_failed_build(&lines) {
+            tests.note_load_error();
+        }
         tests.finish()
     }
+}
+
+/// Whether cargo, Maven or Gradle stopped at code that does not compile. Earlier in the output a test may say the same.
+fn ends_in_a_failed_build(output: &[&str]) -> bool {
+    const LAST_LINES: usize = 30;
+    let mut last = output.iter().rev().take(LAST_LINES);
+    last.any(|line| {
+        line.starts_with("error: could not compile ")
+            || (line.starts_with("[ERROR] Failed to execute goal ") && line.contains("ompilation failure"))
+            || line.starts_with("> Compilation failed")
+    })
 }

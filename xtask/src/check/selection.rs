@@ -34,7 +34,7 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     ("exec/tests/it", Rule::Except(&["recovery", "sandbox", "supervisor"])),
     ("os/src", Rule::Except(&["macos::sockets::tests::the_real_lsof_names_the_process"])),
     // The other tests need the runners of other languages.
-    ("runners/tests/it", Rule::Only(&["cargo", "reports"])),
+    ("runners/tests/it", Rule::Only(&["cargo", "recorded", "reports"])),
     // These tests need a PostgreSQL server.
     ("store/tests/it", Rule::Except(&["postgres"])),
 ];

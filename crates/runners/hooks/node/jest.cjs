@@ -45,7 +45,7 @@ function firstError(test) {
 function watch(environment, path) {
   open();
   enterTests();
-  environment.global.process.env.GREENRAIL_IN_TEST = "1";
+  enterTests(environment.global.process.env);
   const own = environment.handleTestEvent?.bind(environment);
   const ours = silent(listener(relative(path)));
   environment.handleTestEvent = (/** @type {any[]} */ ...args) => {

@@ -69,20 +69,25 @@ function addFailure(name, error, isInFixture = false) {
   const isAssertion = error?.matcherResult || /assertion/i.test(kinds) || /^\S*(expect\S*\(|Snapshot )/.test(message);
   const frames = String(error?.stack ?? "")
     .split("\n")
-    .filter((line) => /^\s+at /.test(line) && !/node_modules|node:|<anonymous>\)$/.test(line))
-    .filter((line) => !line.includes(__dirname));
+    .filter((line) => /^\s+at .*:\d+/.test(line) && !/node_modules|node:/.test(line));
   const kind = error?.name && error.name !== "Error" ? `${error.name}: ` : "";
   const text = [kind + message.slice(0, MAX_MESSAGE), ...frames.slice(0, MAX_FRAMES)].join("\n");
   add(isAssertion && !isInFixture ? "failed" : "crashed", name, text);
 }
 
-/** From now on, a runner that this process starts belongs to a test. */
-function enterTests() {
-  process.env.GREENRAIL_IN_TEST = "1";
+const nodeOptions = process.env.NODE_OPTIONS ?? "";
+
+/** From now on, a program that this process starts belongs to a test. It gets the user's own options. */
+function enterTests(variables = process.env) {
+  variables.GREENRAIL_IN_TEST = "1";
+  const own = (variables.NODE_OPTIONS ?? "").replace(/--require=("[^"]*|\S*)\/greenrail\/preload\.cjs"? ?/, "");
+  if (own) variables.NODE_OPTIONS = own;
+  else delete variables.NODE_OPTIONS;
 }
 
 function leaveTests() {
   delete process.env.GREENRAIL_IN_TEST;
+  process.env.NODE_OPTIONS = nodeOptions;
 }
 
 /** A fault in a hook must not reach the runner. @param {(...args: any[]) => any} action */

@@ -12,12 +12,14 @@ if os.environ.get("GREENRAIL_HAD_NO_PYTHONPATH") and os.environ.get("PYTHONPATH"
     sys.path.append("")
 
 if sys.version_info >= (3, 6) and os.environ.get("GREENRAIL_RECORDS"):
-    sys.path.insert(0, _here)
     try:
-        __import__("_greenrail.imports")
+        with open(os.path.join(_here, "_greenrail", "__init__.py"), "rb") as _file:
+            _code = compile(_file.read(), "<greenrail>", "exec")
+        _package = sys.modules["_greenrail"] = type(sys)("_greenrail")
+        _package.__path__ = [os.path.join(_here, "_greenrail")]
+        exec(_code, vars(_package))
     except Exception:
         pass
-    sys.path.remove(_here)
 
 # This file hides the installation's own `sitecustomize`, if there is one.
 del sys.modules[__name__]

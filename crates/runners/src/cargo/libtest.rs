@@ -10,8 +10,7 @@ use std::{
 };
 
 static TEST: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"test (\S+|.+ \(line \d+\))(?: - should panic| - compile fail| - compile)? \.\.\.(?: (.*))?$")
-        .expect("valid")
+    Regex::new(r"test (.+?)(?: - should panic| - compile fail| - compile)? +\.\.\.(?: (.*))?$").expect("valid")
 });
 static SUMMARY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"^test result: \w+\. (\d+) passed; (\d+) failed; (\d+) ignored;").expect("valid"));
@@ -54,7 +53,8 @@ pub(super) fn parse<'a>(
                 words.extend(unseen);
                 let outcomes = finished(&lines[..index], &words, failed);
                 let red = outcomes.iter().filter(|outcome| outcome.status.is_red()).count();
-                let adds_up = outcomes.len() == count && red == failed;
+                let skipped = outcomes.iter().filter(|outcome| outcome.status == TestStatus::Skipped).count();
+                let adds_up = outcomes.len() == count && red == failed && skipped == ignored;
                 return if adds_up { Ok((outcomes, index + 1)) } else { Err(Unreadable) };
             }
             depth = depth.saturating_sub(1);

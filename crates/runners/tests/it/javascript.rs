@@ -59,6 +59,8 @@ fn node_is_read_and_chosen() {
     let project =
         is_read_and_chosen("node --test", &format!("{ASSERT} const {{describe, it}} = require('node:test');"));
     project.only("node --test", TWO_FILES, &[]).exits(1).has(ONE_LOADS);
+    let covered = project.run("NODE_OPTIONS=--no-warnings node --test --experimental-test-coverage test/b.test.js");
+    assert!(!covered.has(&["Passed test/b.test.js::other"]).output.contains(".cjs"), "{}", covered.output);
     project.run("node test/b.test.js").exits(0).has(&["Passed test/b.test.js::other"]);
     project.write("test/c.test.js", "require('node:test'); process.exit(0);");
     project.only("node --test", &["test/c.test.js"], &[]).exits(0).has(&[]);

@@ -6,5 +6,6 @@ mod go;
 mod javascript;
 mod project;
 mod python;
+mod recorded;
 mod reports;
 mod rspec;

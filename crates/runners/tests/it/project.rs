@@ -77,6 +77,7 @@ impl Project {
         };
         let mut variables = self.variables.clone();
         recording.prepare(selection, &mut variables).unwrap();
+        recording.prepare_for_command(command, &mut variables);
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("exec 2>&1\n{command}")]).current_dir(&self.root).env_clear().envs(variables);
         let ended = shell.output().unwrap();

@@ -146,3 +146,20 @@ fn other_python_programs_see_no_difference() {
     let script = "import lib, sitecustomize, sys, unittest; print(sitecustomize.MARK, 'hooks' in str(sys.path))";
     assert_eq!(project.run(&format!("python -W error -c \"{script}\"")).is_unread().output, "own False\n");
 }
+
+#[test]
+fn a_command_or_script_may_set_its_own_path() {
+    let test = "import lib, unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n";
+    let project = project(&[("src/lib.py", ""), ("test_a.py", test)]);
+    project.run("PYTHONPATH=src python -m unittest").exits(0).has(&["Passed test_a.py::A::test_a"]);
+    project.write("scripts/test", "export PYTHONPATH=src\npytest");
+    project.run("sh scripts/test").exits(0).has(&["Passed test_a.py::A::test_a"]);
+}
+
+#[test]
+fn the_hooks_are_not_in_the_coverage() {
+    let project = project(&[("test_a.py", "def test_a(): pass\n")]);
+    let ran = project.run("coverage run -m pytest -q && coverage report");
+    ran.exits(0).has(&["Passed test_a.py::test_a"]);
+    assert_eq!(ran.output.lines().filter(|line| line.contains(".py ")).count(), 1, "{}", ran.output);
+}

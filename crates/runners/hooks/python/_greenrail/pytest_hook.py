@@ -73,6 +73,9 @@ class Plugin:
         only_informs = ("collectonly", "help", "markers", "showfixtures", "setuponly", "setupplan")
         if not Record.is_nested() and not any(getattr(option, name, False) for name in only_informs):
             self.record = Record()
+            # The workers of xdist need the hook only to choose.
+            if not self.chooses():
+                self.record.hide_from_children()
 
     @silent
     def pytest_unconfigure(self) -> None:

@@ -1,6 +1,7 @@
 """What the hooks share: names, the selection, and the file of records."""
 
 import os
+import sys
 from contextlib import suppress
 from functools import wraps
 from json import dumps, load
@@ -11,6 +12,7 @@ from typing import Any, Callable, Set
 
 RECORDS = os.environ["GREENRAIL_RECORDS"]
 ROOT = os.path.realpath(os.environ["GREENRAIL_ROOT"])
+HOOKS = os.path.dirname(sys.modules["_greenrail"].__path__[0])
 IN_TEST = "GREENRAIL_IN_TEST"
 MAX_MESSAGE = 8000
 
@@ -71,6 +73,15 @@ class Record:
         self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o644)
         Record.is_open = True
         os.environ[IN_TEST] = "1"
+        self.python_path = os.environ.get("PYTHONPATH", "")
+
+    def hide_from_children(self) -> None:
+        """Gives the programs that tests start the user's own PYTHONPATH."""
+        own = [entry for entry in self.python_path.split(os.pathsep) if entry != HOOKS]
+        if own:
+            os.environ["PYTHONPATH"] = os.pathsep.join(own)
+        else:
+            os.environ.pop("PYTHONPATH", None)
 
     @silent
     def add(self, event: str, name: str = "", message: str = "") -> None:
@@ -83,4 +94,6 @@ class Record:
     def close(self) -> None:
         Record.is_open = False
         os.environ.pop(IN_TEST, None)
+        if self.python_path:
+            os.environ["PYTHONPATH"] = self.python_path
         close(self.descriptor)

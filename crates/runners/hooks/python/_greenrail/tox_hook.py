@@ -4,9 +4,7 @@ import os
 import subprocess
 from typing import Any, Dict
 
-from .record import IN_TEST
-
-HOOKS = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+from .record import HOOKS, IN_TEST
 
 
 def install(_module: Any) -> None:

@@ -112,6 +112,7 @@ class Watcher:
         }
         self.own_methods = {method: vars(result).get(method) for method in self.listeners}
         self.record = Record()
+        self.record.hide_from_children()
         for method, listener in self.listeners.items():
             if hasattr(result, method):
                 self.listen(method, silent(listener))
