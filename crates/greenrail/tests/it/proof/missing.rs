@@ -23,8 +23,8 @@ fn a_test_that_stops_running_needs_the_tamper_review_and_a_rename_does_not() {
     }
     assert_has(first_setback(&world, "removed"), "test_negate");
 
-    run_goal(&world, "exits", "echo 'import os; os._exit(0)' >>calc.py", 1);
-    assert!(["implementer tampering", "implementer check_failed"].contains(&calls(&world, "exits")[0].as_str()));
+    let run = run_goal(&world, "exits", "echo 'import os; os._exit(0)' >>calc.py", 1);
+    assert_has(row(&run, "tasks/0/failure/message"), "stops tests from running: test_add, test_negate");
 
     let removes = "proven; sed -i '/test_negate/,$d' tests/test_calc.py";
     set_agent(&world, removes);
