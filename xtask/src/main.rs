@@ -12,6 +12,7 @@ mod packages;
 mod pictures;
 mod planted;
 mod process;
+mod replay;
 mod scripts;
 mod setup;
 mod soak;
@@ -31,7 +32,7 @@ const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
     ("planted", |_| planted::run(), "Plant bugs in a copy of the rules, and see that the simulation catches each."),
     ("soak", soak::run, "Run the seeded tests at length."),
     ("corpus", corpus::run, "Land a real change in real projects, and see that a faulty one is refused."),
-    ("bench", bench::run, "Measure greenrail beside its baselines. `--help` lists the benchmarks."),
+    ("bench", bench::run, "Measure speed beside baselines, or with `proof` what is verified. See `--help`."),
     ("pictures", |_| pictures::run(), "Make the README's pictures again, from `greenrail demo`."),
     ("dist", dist::run, "Build the release archive and its checksum. `--debug` takes the debug profile."),
     ("install-check", install_check::run, "Install in three ways, and run a job with each. Takes `--debug` too."),

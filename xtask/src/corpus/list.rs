@@ -1,7 +1,7 @@
 //! The projects in `xtask/corpus.toml`.
 
+use crate::replay::Package;
 use anyhow::{Context, Result};
-use greenrail_testkit::{Registry, Release, debian::Suite};
 use serde::Deserialize;
 use std::path::PathBuf;
 
@@ -21,43 +21,6 @@ pub(super) struct Project {
     pub(super) base_crates: Vec<Member>,
     pub(super) change: Change,
     pub(super) faults: Vec<Fault>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Package {
-    from: Source,
-    pub(super) name: String,
-    version: String,
-    sha256: String,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Source {
-    Crates,
-    Npm,
-    Pypi,
-    Bookworm,
-    Trixie,
-}
-
-impl Package {
-    pub(super) fn registry(&self) -> Registry {
-        match self.from {
-            Source::Crates => Registry::Cargo,
-            Source::Npm => Registry::Npm,
-            Source::Pypi => Registry::Pypi,
-            Source::Bookworm => Registry::Debian(Suite::Bookworm),
-            Source::Trixie => Registry::Debian(Suite::Trixie),
-        }
-    }
-
-    pub(super) fn fetch(&self) -> Result<PathBuf> {
-        let Self { name, version, sha256, .. } = self;
-        let release = Release { registry: self.registry(), name, version, sha256 };
-        release.fetch().with_context(|| format!("cannot fetch {name} {version}"))
-    }
 }
 
 /// What upstream did next.

@@ -1,27 +1,22 @@
 //! `cargo xtask corpus`: takes real projects through `greenrail run --land`, with no configuration and a scripted agent.
 
 mod list;
+mod runs;
 mod upstream;
-mod user;
 mod verdict;
 
-use crate::{dist::Profile, setup};
+use crate::{
+    dist::Profile,
+    replay::{self, Programs, User, git},
+    setup,
+};
 use anyhow::{Context, Result, bail, ensure};
-use greenrail_testkit::unprivileged;
 use list::Project;
+use runs::Sandbox;
 use std::{
-    fs::Permissions,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    sync::{
-        OnceLock,
-        atomic::{AtomicUsize, Ordering},
-    },
-    thread,
     time::Instant,
 };
-use upstream::git;
-use user::{Programs, Sandbox, User};
 use verdict::{PASSES_NEEDED, Verdict};
 
 const USAGE: &str = "cargo xtask corpus [PROJECT]... [--sandbox namespaces|landlock] [--greenrail PROGRAM] [--keep]";
@@ -84,12 +79,13 @@ fn measure(options: &Options, greenrail: &Path) -> Result<()> {
         bail!("the corpus has no `{name}`; choose from {}", known.join(", "));
     }
     projects.retain(|project| options.names.is_empty() || options.names.contains(&project.name));
-    let programs = Programs::install(greenrail)?;
+    let programs = Programs::install(greenrail, Vec::new())?;
 
     let trials: Vec<_> =
         projects.iter().flat_map(|it| options.sandboxes.iter().map(move |&sandbox| (it, sandbox))).collect();
     eprintln!("==> {} projects of the corpus, with a scripted agent", projects.len());
-    let verdicts = two_at_a_time(&trials, |&(project, sandbox)| try_project(project, sandbox, &programs, options.keep));
+    let verdicts =
+        replay::in_parallel(2, &trials, |&(project, sandbox)| try_project(project, sandbox, &programs, options.keep));
     let verdicts = verdicts.into_iter().collect::<Result<Vec<_>>>()?;
     let rows: Vec<_> = verdicts.chunks(options.sandboxes.len()).collect();
     print_table(&projects, &options.sandboxes, &rows);
@@ -115,31 +111,10 @@ fn measure(options: &Options, greenrail: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Returns the results in the order of `items`.
-fn two_at_a_time<T: Sync, R: Send + Sync>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let results: Vec<_> = items.iter().map(|_| OnceLock::new()).collect();
-    let taken = AtomicUsize::new(0);
-    let work_through = || {
-        loop {
-            let index = taken.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(index) else { break };
-            results[index].get_or_init(|| work(item));
-        }
-    };
-    thread::scope(|scope| {
-        scope.spawn(work_through);
-        work_through();
-    });
-    results.into_iter().filter_map(OnceLock::into_inner).collect()
-}
-
 /// Works in a temporary folder, which is kept unless the project passes.
 fn try_project(project: &Project, sandbox: Sandbox, programs: &Programs, keep: bool) -> Result<Verdict> {
     let name = &project.name;
-    let mut dir = tempfile::Builder::new()
-        .prefix(&format!("corpus-{name}-{sandbox}-"))
-        .permissions(Permissions::from_mode(0o755))
-        .tempdir_in(unprivileged::temp_dir())?;
+    let mut dir = replay::temp_dir(&format!("corpus-{name}-{sandbox}-"))?;
     let started = Instant::now();
     let verdict = run_changes(project, sandbox, programs, dir.path());
     let verdict = verdict.unwrap_or_else(|error| Verdict::Failed(format!("{error:#}")));
@@ -158,17 +133,18 @@ fn try_project(project: &Project, sandbox: Sandbox, programs: &Programs, keep: b
 /// The faulty changes go first, and in the same checkout, so the good one also shows that they left nothing behind.
 fn run_changes(project: &Project, sandbox: Sandbox, programs: &Programs, dir: &Path) -> Result<Verdict> {
     let upstream = upstream::build(project, dir)?;
-    let user = User::new(programs, sandbox, dir, &upstream.repository)?;
+    let user = User::new(programs, dir, &upstream.repository)?;
+    runs::ensure_sandbox(&user, sandbox)?;
     let resolve = |name: &str| git(&user.checkout, &["rev-parse", name]);
 
     for (index, (fault, patch)) in project.faults.iter().zip(&upstream.faulty_patches).enumerate() {
-        let report = user.run(&format!("faulty-{}", index + 1), patch, Some(1))?;
+        let report = runs::land(&user, sandbox, &format!("faulty-{}", index + 1), patch, Some(1))?;
         ensure!(resolve("main")? == upstream.base_commit, "the fault in {} LANDED", fault.file.display());
         if let Some(verdict) = verdict::of_faulty_run(&report, &fault.symptom) {
             return Ok(verdict);
         }
     }
-    let verdict = verdict::of_good_run(&user.run("good", &upstream.good_patch, None)?);
+    let verdict = verdict::of_good_run(&runs::land(&user, sandbox, "good", &upstream.good_patch, None)?);
     if matches!(verdict, Verdict::Passed(_)) {
         ensure!(resolve("main^{tree}")? == upstream.changed_tree, "the tree that landed is not upstream's");
         let changes = git(&user.checkout, &["status", "--short"])?;

@@ -1,7 +1,10 @@
 //! A project's repository, and its change as patches, made from the fetched packages.
 
-use super::list::{Change, Fault, Member, Package, Patch, Project};
-use crate::process::{self, cargo, command};
+use super::list::{Change, Fault, Member, Patch, Project};
+use crate::{
+    process::{self, cargo, command},
+    replay::{Package, git},
+};
 use anyhow::{Context, Result, bail, ensure};
 use greenrail_testkit::{Registry, debian};
 use std::{
@@ -54,14 +57,6 @@ pub(super) fn build(project: &Project, dir: &Path) -> Result<Upstream> {
         git(&repository, &["read-tree", "--reset", "-u", &changed_tree])?;
     }
     Ok(Upstream { repository, base_commit, changed_tree, good_patch, faulty_patches })
-}
-
-/// Runs git without the user's settings, whoever owns the repository.
-pub(super) fn git(repository: &Path, args: &[&str]) -> Result<String> {
-    let mut git = command("git");
-    git.current_dir(repository).env("GIT_CONFIG_GLOBAL", "/dev/null").env("GIT_CONFIG_NOSYSTEM", "1");
-    git.args(["-c", "user.name=Upstream", "-c", "user.email=upstream@example.com", "-c", "safe.directory=*"]);
-    Ok(process::read(git.args(args))?.trim_end().to_owned())
 }
 
 fn copy_files(from: &Path, to: &Path) -> Result<()> {

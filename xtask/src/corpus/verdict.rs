@@ -1,5 +1,6 @@
 //! What a run's report has to say, and how many projects have to pass.
 
+use crate::replay::report::{ending, items, text};
 use serde_json::Value;
 
 /// How many projects of the whole list have to pass with namespaces.
@@ -58,23 +59,6 @@ pub(super) fn of_good_run(report: &Value) -> Verdict {
 
 fn corrections(report: &Value) -> usize {
     items(&report["calls"]).filter(|call| call["role"] == "implementer").skip(1).count()
-}
-
-/// The run's state, and every cause that the report gives.
-fn ending(report: &Value) -> String {
-    let of_tasks = items(&report["tasks"]).map(|task| &task["failure"]);
-    let causes = [&report["error"], &report["failure"]].into_iter().chain(of_tasks).map(|cause| &cause["message"]);
-    let questions = items(&report["waiting"]).map(|wait| &wait["question"]);
-    let words = [&report["state"]].into_iter().chain(causes).chain(questions);
-    words.filter_map(Value::as_str).collect::<Vec<_>>().join(": ")
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 #[cfg(test)]

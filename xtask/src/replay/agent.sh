@@ -1,11 +1,11 @@
 #!/bin/sh
-# agent.sh PATCH: a scripted agent, with no model. It applies PATCH, corrects nothing, and passes every review, so only
-# the checks can refuse a change.
+# agent.sh PATCH ANSWER: a scripted agent, with no model. It applies PATCH, corrects nothing, and gives ANSWER to every
+# review.
 set -eu
 
 if [ "$GREENRAIL_ROLE" != implementer ]; then
-    echo PASS
-elif [ "$GREENRAIL_ATTEMPT" = 1 ]; then
+    echo "$2"
+elif [ "$GREENRAIL_TASK" = implement ] && [ "$GREENRAIL_ATTEMPT" = 1 ]; then
     # Set-up may have rewritten a tracked file that the patch changes too, as pip does with an sdist's egg-info.
     # The list is made first, because `git diff` may lock the index.
     changed=$(git diff --name-only)

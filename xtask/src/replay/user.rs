@@ -1,14 +1,13 @@
 //! A user who is not root, with a new home folder and a clone of one project.
 
-use super::upstream::git;
+use super::git::git;
 use crate::process::command;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use greenrail_testkit::{tools, unprivileged};
 use serde_json::{Value, json};
 use std::{
     env,
     ffi::OsString,
-    fmt,
     fs::{self, File},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
@@ -19,32 +18,25 @@ use std::{
 const REGISTRY_VARIABLES: &str = "SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE CURL_CA_BUNDLE \
     PIP_CERT PIP_INDEX_URL UV_DEFAULT_INDEX NPM_CONFIG_REGISTRY CARGO_HTTP_CAINFO HTTP_PROXY HTTPS_PROXY NO_PROXY";
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Sandbox {
-    Namespaces,
-    Landlock,
-}
-
-impl fmt::Display for Sandbox {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Namespaces => "namespaces",
-            Self::Landlock => "landlock",
-        })
-    }
+/// What the scripted agent does with every review.
+#[derive(Clone, Copy)]
+pub(crate) enum Reviewer {
+    Passes,
+    Refuses,
 }
 
 /// The programs that every user can run.
-pub(super) struct Programs {
+pub(crate) struct Programs {
     greenrail: PathBuf,
     path: OsString,
 }
 
 impl Programs {
-    pub(super) fn install(greenrail: &Path) -> Result<Self> {
+    /// The programs in `folders` come first on PATH.
+    pub(crate) fn install(greenrail: &Path, mut folders: Vec<PathBuf>) -> Result<Self> {
         let greenrail = tools::unprivileged_copy(greenrail);
         let greenrail = greenrail.context("cannot copy greenrail")?;
-        let mut folders = vec![tools::unprivileged_rust()?];
+        folders.push(tools::unprivileged_rust()?);
         for program in [tools::uv()?, which::which("node")?] {
             if unprivileged::can_reach(&program) {
                 folders.extend(program.parent().map(Path::to_owned));
@@ -55,59 +47,42 @@ impl Programs {
     }
 }
 
-pub(super) struct User<'a> {
+pub(crate) struct User<'a> {
     programs: &'a Programs,
-    sandbox: Sandbox,
     /// Holds the home folder, the agent and the logs.
     dir: PathBuf,
-    home: PathBuf,
-    pub(super) checkout: PathBuf,
+    pub(crate) home: PathBuf,
+    pub(crate) checkout: PathBuf,
 }
 
 impl<'a> User<'a> {
-    pub(super) fn new(programs: &'a Programs, sandbox: Sandbox, dir: &Path, origin: &Path) -> Result<Self> {
+    pub(crate) fn new(programs: &'a Programs, dir: &Path, origin: &Path) -> Result<Self> {
         let home = dir.join("home");
         let checkout = home.join("src/project");
         fs::create_dir_all(home.join(".config/greenrail"))?;
         fs::write(home.join(".gitconfig"), "[user]\nname = Tester\nemail = tester@example.com\n")?;
         fs::write(dir.join("agent.sh"), include_str!("agent.sh"))?;
         git(dir, &["clone", "--quiet", "--no-local", &origin.to_string_lossy(), &checkout.to_string_lossy()])?;
-        let user = Self { programs, sandbox, dir: dir.to_owned(), home, checkout };
-        user.configure(Path::new("/dev/null"), None)?;
         if let Some(id) = unprivileged::id() {
             unprivileged::hand_over(dir, id);
         }
-        user.ensure_sandbox()?;
-        Ok(user)
+        Ok(Self { programs, dir: dir.to_owned(), home, checkout })
     }
 
-    /// Writes the user's own settings. All that they leave out has its default.
-    fn configure(&self, patch: &Path, attempts: Option<u32>) -> Result<()> {
-        let agent = json!({ "kind": "command", "command": ["/bin/sh", self.dir.join("agent.sh"), patch] });
-        let mut settings = json!({ "agents": { "scripted": agent } });
-        if self.sandbox == Sandbox::Landlock {
-            settings["sandbox"] = json!({ "namespaces": false });
-        }
-        if let Some(attempts) = attempts {
-            settings["run"] = json!({ "attempts": attempts });
-        }
+    /// Writes the user's own settings, with a scripted agent that applies `patch`. All else has its default.
+    pub(crate) fn configure(&self, mut settings: Value, patch: &Path, reviewer: Reviewer) -> Result<()> {
+        let answer = match reviewer {
+            Reviewer::Passes => "PASS",
+            Reviewer::Refuses => "The scripted reviewer refuses every change.",
+        };
+        let command = json!(["/bin/sh", self.dir.join("agent.sh"), patch, answer]);
+        settings["agents"] = json!({ "scripted": { "kind": "command", "command": command } });
         Ok(fs::write(self.home.join(".config/greenrail/config.toml"), toml::to_string(&settings)?)?)
     }
 
-    /// Asks `doctor` outside the checkout, where it has no set-up to run and so fills no cache.
-    fn ensure_sandbox(&self) -> Result<()> {
-        let doctor = self.greenrail(&self.home, &["doctor", "--no-calls"], "doctor")?;
-        let findings = doctor["findings"].as_array().into_iter().flatten();
-        let finding = findings.into_iter().find(|finding| finding["topic"] == "sandbox");
-        let text = finding.and_then(|finding| finding["text"].as_str()).unwrap_or("nothing about the sandbox");
-        ensure!(text.to_lowercase().starts_with(&self.sandbox.to_string()), "`doctor` says: {text}");
-        Ok(())
-    }
-
-    /// Has the scripted agent apply a patch in `run --land`. Returns the run's report, or the error that refused it.
-    pub(super) fn run(&self, id: &str, patch: &Path, attempts: Option<u32>) -> Result<Value> {
-        self.configure(patch, attempts)?;
-        let args = ["run", "Apply the upstream change", "--land", "--planner", "single", "--id", id];
+    /// Runs the goal as one task. Returns the run's report, or the error that refused it.
+    pub(crate) fn run(&self, id: &str, flags: &[&str]) -> Result<Value> {
+        let args = [&["run", "Apply the upstream change", "--planner", "single", "--id", id], flags].concat();
         let run = self.greenrail(&self.checkout, &args, id)?;
         if run["error"].is_object() {
             return Ok(run);
@@ -115,8 +90,17 @@ impl<'a> User<'a> {
         self.greenrail(&self.checkout, &["report", id], &format!("{id}-report"))
     }
 
-    /// Keeps the command's output in `NAME.json` and `NAME.log`.
-    fn greenrail(&self, folder: &Path, args: &[&str], name: &str) -> Result<Value> {
+    /// The events in a run's journal.
+    pub(crate) fn trace(&self, id: &str) -> Result<Vec<Value>> {
+        self.json_values(&self.checkout, &["trace", id], &format!("{id}-trace"))
+    }
+
+    pub(crate) fn greenrail(&self, folder: &Path, args: &[&str], name: &str) -> Result<Value> {
+        Ok(self.json_values(folder, args, name)?.remove(0))
+    }
+
+    /// Returns at least one value. Keeps the command's output in `NAME.json` and `NAME.log`.
+    fn json_values(&self, folder: &Path, args: &[&str], name: &str) -> Result<Vec<Value>> {
         let json = self.dir.join(format!("{name}.json"));
         let log = json.with_extension("log");
         let mut greenrail = command(&self.programs.greenrail);
@@ -128,7 +112,9 @@ impl<'a> User<'a> {
         }
         let status =
             greenrail.stdin(Stdio::null()).stdout(File::create(&json)?).stderr(File::create(&log)?).status()?;
-        let value = serde_json::from_slice(&fs::read(json)?);
-        value.with_context(|| format!("greenrail printed no JSON ({status}); see {}", log.display()))
+        let values: Result<Vec<Value>, _> =
+            serde_json::Deserializer::from_slice(&fs::read(json)?).into_iter().collect();
+        let values = values.ok().filter(|values| !values.is_empty());
+        values.with_context(|| format!("greenrail printed no JSON ({status}); see {}", log.display()))
     }
 }
