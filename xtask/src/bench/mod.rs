@@ -6,6 +6,7 @@ mod examples;
 mod footprint;
 mod growth;
 mod machine;
+mod proof;
 mod scale;
 mod schedule;
 mod table;
@@ -17,7 +18,7 @@ use table::Row;
 
 /// Benchmarks that have their own arguments and report. They run only when named.
 const BENCHES: &[(&str, crate::Subcommand)] =
-    &[("routing", examples::routing), ("rules", examples::rules), ("scale", scale::run)];
+    &[("proof", proof::run), ("routing", examples::routing), ("rules", examples::rules), ("scale", scale::run)];
 
 /// Measures the given binary.
 type Workload = fn(&Path) -> Result<Vec<Row>>;
@@ -82,10 +83,11 @@ fn usage() -> String {
     let workloads: Vec<_> = WORKLOADS.iter().map(|(name, _)| *name).collect();
     let benches: Vec<_> = BENCHES.iter().map(|(name, _)| *name).collect();
     format!(
-        "usage: cargo xtask bench [WORKLOAD…] [--binary PATH] [--write]\n       cargo xtask bench {}\n\
+        "usage: cargo xtask bench [WORKLOAD…] [--binary PATH] [--write]\n       cargo xtask bench {}\n       {}\n\
          The workloads are {}; with none named, all run. --binary measures that file instead of a new release build, \
          and --write puts the table into docs/performance.md.",
         benches.join("|"),
+        proof::USAGE,
         workloads.join(", ")
     )
 }
