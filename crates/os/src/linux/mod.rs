@@ -33,6 +33,9 @@ pub const FOLDERS: Folders = Folders { cache: None, data: ".local/share", yarn_c
 /// The most bytes in a job's `TMPDIR`. Tools put Unix sockets there, and the path of one has at most 107.
 pub const LONGEST_TEMP_DIR: usize = 60;
 
+/// Whether a program that is started through the system's shell still gets the variables of the dynamic loader.
+pub const SHELL_KEEPS_LOADER_VARIABLES: bool = true;
+
 /// A path to the running program that works even after its file has been replaced.
 const RUNNING_PROGRAM: &str = "/proc/self/exe";
 

@@ -32,6 +32,9 @@ pub const FOLDERS: Folders = Folders {
 /// A socket's path has at most 103 bytes. Tools are tried only with the system's own `TMPDIR`, which is this long.
 pub const LONGEST_TEMP_DIR: usize = 48;
 
+/// System Integrity Protection removes every `DYLD_` variable.
+pub const SHELL_KEEPS_LOADER_VARIABLES: bool = false;
+
 /// On macOS an orphan becomes a child of launchd.
 pub const ADOPTS_ORPHANS: bool = false;
 

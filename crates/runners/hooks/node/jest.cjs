@@ -54,9 +54,9 @@ function watch(environment, path) {
   };
 }
 
-/** @param {any} module jest-circus's function that runs one file */
-exports.wrapRunner = (module) => {
-  const runFile = module.exports.default ?? module.exports;
+/** @param {any} loaded the module of jest-circus's function that runs one file */
+exports.wrapRunner = (loaded) => {
+  const runFile = loaded.exports.default ?? loaded.exports;
   // Not an async function, which would appear in the stack of every failure.
   const wrapped = (/** @type {any[]} */ ...args) => {
     if (process.env.GREENRAIL_IN_TEST) return runFile(...args);
@@ -66,7 +66,7 @@ exports.wrapRunner = (module) => {
     running.then(leaveTests, leaveTests);
     return running;
   };
-  module.exports = module.exports.default ? { __esModule: true, default: wrapped } : wrapped;
+  loaded.exports = loaded.exports.default ? { __esModule: true, default: wrapped } : wrapped;
 };
 
 /** @param {any} exported the module of jest's default sequencer */

@@ -20,12 +20,15 @@ pub(crate) fn prepare(
     selection: &Selection,
     variables: &mut Variables,
 ) -> io::Result<()> {
+    // Cargo tells a test program through those variables where its libraries are, and the hooks are shell scripts.
+    if !greenrail_os::SHELL_KEEPS_LOADER_VARIABLES {
+        return Ok(());
+    }
     let configuration = configuration(recording, folders, variables);
     let sets = |key: &str| {
         let keys = configuration.lines().filter_map(|line| line.split('#').next()?.rsplit_once('='));
         keys.flat_map(|(left, _)| left.split(|it: char| !it.is_alphanumeric())).any(|word| word == key)
     };
-    // No Apple target is named: its shells drop the `DYLD_` variables that some test programs need.
     if let Some(runner) = shell_hook(recording.hooks, "cargo-runner.sh")
         && !sets("runner")
     {

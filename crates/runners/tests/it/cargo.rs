@@ -43,9 +43,13 @@ const INNER: &str = "Passed lexer/tests/whole.rs::inner";
 const OUTER: &str = "Passed lexer/tests/whole.rs::outer";
 
 #[test]
-#[cfg_attr(not(target_os = "linux"), ignore = "only on Linux are cargo's programs started through a hook")]
 fn cargo_test_is_read_and_chosen() {
     let project = workspace();
+    if !greenrail_os::SHELL_KEEPS_LOADER_VARIABLES {
+        project.run("cargo test --doc").has(&[DOCTEST]);
+        project.run("cargo test -q --lib").is_unread();
+        return;
+    }
     project
         .run("cargo test -q --no-fail-fast")
         .exits(101)
