@@ -52,6 +52,7 @@ impl TestList {
             }
         }
         list.red = list.all().filter(|(_, status)| status.is_red()).map(|(name, _)| name.clone()).collect();
+        list.red.sort();
         list.ran = list.all().filter(|(_, status)| *status != TestStatus::Skipped).count();
         list
     }
@@ -81,6 +82,7 @@ impl TestList {
         self.status(name) == Some(TestStatus::Passed)
     }
 
+    /// Sorted by name.
     pub fn red(&self) -> &[TestName] {
         &self.red
     }

@@ -112,9 +112,17 @@ fn hidden_failure(run: &Run, check: &Check, before: &Seen, now: &Seen) -> Option
     }
     let excused = known_failures::excused(run, &check.key());
     // A suite that was green with a red test means to allow that.
-    let is_allowed = |test: &TestName| excused.contains(test) || (before.passed() && before.red().contains(test));
+    let was_allowed = |test: &TestName| {
+        before.passed() && before.red().contains(test) && run.suite_questions().is_in_goal(test) != Some(true)
+    };
+    let is_allowed = |test: &TestName| (excused.contains(test) || was_allowed(test)) && !proves_a_task(run, test);
     let tests = ShortList::of(now.red().iter().filter(|test| !is_allowed(test)));
     (!tests.first.is_empty()).then(|| Failure::HidesFailures { check: check.name.clone(), tests })
+}
+
+/// A known failure that a task has fixed may not fail again, since that task's proof rests on it.
+fn proves_a_task(run: &Run, test: &TestName) -> bool {
+    run.tasks().with_ids(run.train().merged_tasks()).any(|task| task.proof.tests.contains(test))
 }
 
 /// Work that fixes a remembered failure may have been meant to fix the others too, whatever an earlier goal was.

@@ -190,6 +190,10 @@ fn prove_members(
         let run = step.run();
         let task = run.tasks().get(id)?;
         let mut proof = Proof { tests: found.tests, unnoticed: found.unnoticed, ..Proof::default() };
+        // The search saw the task's own tree. In the car a known failure may be red again.
+        for seen in checks.iter().filter_map(|check| run.suites().seen(&target.tree, check)) {
+            proof.tests.retain(|test| seen.red().binary_search(test).is_err());
+        }
         if !proof.tests.is_empty() {
             proof.level = ProofLevel::Tests;
         } else if proof::is_provable(task) {
