@@ -34,6 +34,7 @@ pub(super) fn goes_back_for_test(run: &Run, task: &Task, can_read_tests: bool) -
         && may_help
         && has_own_goal
         && task.counts.unproven == 0
+        && task.counts.prompts < run.config().limits.prompts
         && task.attempt.no_test_reason().is_none()
 }
 
