@@ -110,7 +110,12 @@ pub fn unspent_grant_of_lost(run: &Run, id: JobId) -> Amount {
 /// enough, since reviews can take turns with it. A `caller` that is itself a review may use it.
 pub(super) fn held_for_review(run: &Run, caller: &TaskId) -> Amount {
     let is_review = |task: &Task| {
-        task.is_review || matches!(task.internal, Some(InternalTaskKind::Judge { kind: JudgeKind::Proof { .. }, .. }))
+        // The final judgment takes the place of the review of unproven work.
+        let is_for_proof = matches!(
+            task.internal,
+            Some(InternalTaskKind::Judge { kind: JudgeKind::Proof { .. } | JudgeKind::Final { .. }, .. })
+        );
+        task.is_review || is_for_proof
     };
     if run.tasks().get(caller).is_some_and(is_review) {
         return Amount::ZERO;
