@@ -173,7 +173,11 @@ fn repeat_if_wavering(step: &mut Step, check: &Check, target: &CheckTarget) -> V
     }
     let repeated = CheckTarget { repeat: Some(Repeat { times, tests: tests.clone() }), ..target.clone() };
     let verdict = run_until_settled(step, check, &repeated, 0);
-    let Verdict::Red(Failure::Check { check: report }) = verdict else { return verdict };
+    let report = match verdict {
+        // A failure that the machine may have caused is no sign of flakiness.
+        Verdict::Red(Failure::Check { check: report }) if report.output.fault().is_none() => report,
+        other => return other,
+    };
     let base = CheckTarget::base(step.run());
     if let Verdict::Open = run_until_settled(step, check, &base, step.run().config().limits.flake_reruns) {
         return Verdict::Open;
