@@ -14,15 +14,19 @@ use crate::{
 };
 use greenrail_types::{
     check::Check,
-    config::ProofMode,
+    config::{Config, ProofMode},
     ids::{Oid, TaskId},
     snapshot::Touches,
 };
 
 /// Whether work that no test or check proves goes back for a test, and then needs a review.
 pub fn requires_proof(run: &Run) -> bool {
+    is_required_under(run, run.config())
+}
+
+pub(super) fn is_required_under(run: &Run, config: &Config) -> bool {
     let options = &run.spec().options;
-    !options.read_only && run.config().run.proof.map_or(options.wants_proof, |mode| mode == ProofMode::Require)
+    !options.read_only && config.run.proof.map_or(options.wants_proof, |mode| mode == ProofMode::Require)
 }
 
 /// A merge and the user's own work claim to meet no goal.

@@ -1,6 +1,6 @@
 //! A new configuration for a run that exists, and what has to be proved again under it.
 
-use super::{budget, cars, checks, gate, guards, landing, step::Step};
+use super::{budget, cars, checks, gate, guards, landing, proof, step::Step};
 use crate::{
     cause::Refused,
     run::{
@@ -15,7 +15,8 @@ pub(super) fn reload(step: &mut Step, config: Box<Config>, roles: Roles) -> Resu
     let run = step.run();
     guards::require_no_moving_branch(run)?;
     require_nothing_in_use_is_gone(run, &config, &roles)?;
-    let voids_proof = !run.config().has_same_checks_and_setup(&config);
+    let needs_more_proof = proof::is_required_under(run, &config) && !proof::requires_proof(run);
+    let voids_proof = needs_more_proof || !run.config().has_same_checks_and_setup(&config);
     // The new configuration may have fixed a sign-in or a model's name. It cannot have refilled a quota.
     let own_cooldowns = run.cooldowns().all().iter().filter(|cooldown| !cooldown.is_shared());
     let keys = own_cooldowns.map(|cooldown| cooldown.key.clone()).collect();
