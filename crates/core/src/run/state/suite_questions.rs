@@ -62,7 +62,7 @@ impl SuiteQuestions {
         self.asked.push(AskedSuiteQuestion { id: id.clone(), question: question.clone(), answer: None });
     }
 
-    /// Work that is taken out of the train takes its question with it.
+    /// A question lasts only as long as the car or the gate that asked it waits for the answer.
     pub(super) fn drop_open(&mut self) {
         self.asked.pop_if(|asked| asked.answer.is_none());
     }

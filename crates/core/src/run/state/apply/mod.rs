@@ -55,7 +55,12 @@ impl Run {
             }
             Event::RunStopping { abort } => self.lifecycle.begin_stopping(abort.as_ref()),
             Event::RunInterrupted => self.lifecycle.interrupt(),
-            Event::RunIdle { status, waits } => self.lifecycle.become_idle(*status, waits),
+            Event::RunIdle { status, waits } => {
+                if waits.is_empty() {
+                    self.suite_questions.drop_open();
+                }
+                self.lifecycle.become_idle(*status, waits);
+            }
             Event::RunWoke => self.lifecycle.wake(),
             Event::RunBlocked { problem } => self.lifecycle.block(problem),
             Event::WorkReopened { voided } => {
@@ -255,12 +260,16 @@ impl Run {
             Event::CheckResultsForgotten { tree } => self.checks.forget_tree(tree),
             Event::GatePassed => {
                 self.gate.pass();
+                self.suite_questions.drop_open();
                 self.suites.accept(self.train.head_tree(), self.train.merged_tasks().len());
                 if self.has_unlanded_commits() {
                     self.delivery.forget_last_delivery();
                 }
             }
-            Event::GateFailed { failure } => self.gate.fail(failure),
+            Event::GateFailed { failure } => {
+                self.gate.fail(failure);
+                self.suite_questions.drop_open();
+            }
             Event::GateReopened => {
                 self.gate.reopen();
                 self.lifecycle.lift_abort();

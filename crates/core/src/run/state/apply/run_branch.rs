@@ -15,6 +15,7 @@ impl Run {
     /// Empties the train, and marks the first car's tasks as two halves, which will be checked apart.
     pub(super) fn split_car(&mut self, first: usize) {
         let Some(car) = self.train.clear() else { return };
+        self.suite_questions.drop_open();
         // No other split has the same count of events, so no other half has one of these two numbers.
         let first_half = self.clock.events * 2;
         for (position, id) in car.tasks.iter().enumerate() {
@@ -28,6 +29,7 @@ impl Run {
 
     pub(super) fn arrive(&mut self, commits: &[Option<Oid>]) {
         let Some(car) = self.train.take_first_car() else { return };
+        self.suite_questions.drop_open();
         for ((id, merged), commit) in car.tasks.iter().zip(&car.merged).zip(commits) {
             self.tasks.edit(id, |task| {
                 task.mark_done();
