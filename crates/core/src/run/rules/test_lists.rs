@@ -12,7 +12,6 @@ use crate::{
 };
 use greenrail_types::{
     check::Check,
-    ids::TaskId,
     snapshot::{Suspicion, SuspicionReason, TestLoss},
     test_results::TestName,
     text::ShortList,
@@ -30,17 +29,67 @@ pub(super) enum Comparison {
     Open,
 }
 
-/// The tree that a check's tests are compared with, and how many tasks that holds: the last tree of the run branch that
-/// the check passed on, or else the base, unless a later task's changes to tests stand.
-fn reference(run: &Run, check: &Check) -> (usize, CheckTarget) {
-    let merged = run.train().merged_tasks();
-    let last_green = run.suites().last_green(check).map_or(0, |(tasks, _)| *tasks);
-    let stands = |id: &TaskId| run.tasks().get(id).is_some_and(|task| test_edits::stand(run, task));
-    let tasks = merged[last_green..].iter().rposition(stands).map_or(last_green, |at| last_green + at + 1);
+/// How many tasks the tree holds that a check's tests are compared with. That is the last tree of the run branch that the
+/// check passed on, or else the base, unless a later task's changes to tests stand.
+fn reference(run: &Run, check: &Check) -> usize {
+    let last_green = last_green(run, check);
+    (last_green..run.train().merged_tasks().len()).rfind(|at| stands(run, *at)).map_or(last_green, |at| at + 1)
+}
+
+fn last_green(run: &Run, check: &Check) -> usize {
+    run.suites().last_green(check).map_or(0, |(tasks, _)| *tasks)
+}
+
+/// Whether the changes to tests stand that the task at this index of the run branch has made.
+fn stands(run: &Run, at: usize) -> bool {
+    run.tasks().get(&run.train().merged_tasks()[at]).is_some_and(|task| test_edits::stand(run, task))
+}
+
+/// The run branch as it was with this many tasks.
+fn tip_with(run: &Run, tasks: usize) -> CheckTarget {
     match run.train().tip_with(tasks) {
-        Some((commit, tree)) => (tasks, CheckTarget::new(commit, tree)),
-        None => (0, CheckTarget::base(run)),
+        Some((commit, tree)) => CheckTarget::new(commit, tree),
+        None => CheckTarget::base(run),
     }
+}
+
+/// The tests that ran when the run branch held `tasks` tasks, and do not run on `later`, a tree with more work. `None`
+/// while the check has yet to end on either.
+fn lost_since(step: &mut Step, check: &Check, tasks: usize, later: &CheckTarget) -> Option<Vec<(TestName, TestLoss)>> {
+    let before = tip_with(step.run(), tasks);
+    if !has_run_on(step, check, &before) || !has_run_on(step, check, later) {
+        return None;
+    }
+    let run = step.run();
+    let list = |target: &CheckTarget| run.suites().fullest(&target.tree, check)?.tests.as_ref();
+    let Some(tests) = list(&before) else { return Some(Vec::new()) };
+    let since = run.train().merged_tasks()[tasks..].iter().chain(&later.tasks);
+    let work = since.filter_map(|id| run.tasks().get(id)?.attempt.work.as_ref());
+    Some(tests.lost_in(list(later), &work.flat_map(|it| &it.renamed_tests).collect::<Vec<_>>()))
+}
+
+/// The tests that were lost before the reference, by tasks that got past the check: it is final, or was excused. That a
+/// later task's changes stand does not speak for those.
+fn lost_earlier(step: &mut Step, check: &Check, target: &CheckTarget) -> Option<Vec<(TestName, TestLoss)>> {
+    let run = step.run();
+    if !run.config().checks.contains(check) && !run.spec().graph.final_checks.contains(check) {
+        return Some(Vec::new());
+    }
+    let start = last_green(run, check);
+    let guarded: Vec<_> = (start..reference(run, check)).filter(|at| !stands(run, *at)).collect();
+    if guarded.is_empty() {
+        return Some(Vec::new());
+    }
+    let missing: BTreeMap<_, _> = lost_since(step, check, start, target)?.into_iter().collect();
+    let mut lost = Vec::new();
+    if !missing.is_empty() {
+        for span in guarded.chunk_by(|at, next| at + 1 == *next) {
+            let end = tip_with(step.run(), span[0] + span.len());
+            lost.extend(lost_since(step, check, span[0], &end)?);
+        }
+    }
+    lost.retain(|(test, _)| missing.contains_key(test));
+    Some(lost)
 }
 
 /// The latest that is known of the check on the run branch, or else on the base.
@@ -61,10 +110,11 @@ pub(super) fn compare(step: &mut Step, passed: &[Check], target: &CheckTarget) -
         if !is_under_way && !run.suites().has_ever_listed(check) {
             continue;
         }
-        let (tasks_before, before) = reference(run, check);
-        if !has_run_on(step, check, &before) {
-            return Comparison::Open;
-        }
+        let tasks_before = reference(run, check);
+        let before = tip_with(run, tasks_before);
+        let Some(recent) = lost_since(step, check, tasks_before, target) else { return Comparison::Open };
+        let Some(earlier) = lost_earlier(step, check, target) else { return Comparison::Open };
+        lost.extend(earlier.into_iter().chain(recent));
         let run = step.run();
         let seen = run.suites().fullest(&before.tree, check).zip(run.suites().seen(&target.tree, check));
         let Some((before, now)) = seen else { continue };
@@ -73,11 +123,6 @@ pub(super) fn compare(step: &mut Step, passed: &[Check], target: &CheckTarget) -
         }
         if before.passed() && before.found_no_test() && now.found_no_test() {
             empty.push(check.name.clone());
-        }
-        if let Some(tests) = &before.tests {
-            let since = run.train().merged_tasks()[tasks_before..].iter().chain(&target.tasks);
-            let work = since.filter_map(|id| run.tasks().get(id)?.attempt.work.as_ref());
-            lost.extend(tests.lost_in(now.tests.as_ref(), &work.flat_map(|it| &it.renamed_tests).collect::<Vec<_>>()));
         }
         let still_red = now.red().to_vec();
         let doubted = failures_in_doubt(run, before, now);
