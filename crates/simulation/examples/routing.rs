@@ -110,7 +110,7 @@ fn drive(spec: &RunSpec, mut succeeds: impl FnMut(&Call) -> bool) -> Result<Run>
                 } else {
                     CheckEnd::Passed
                 };
-                Outcome::Check(CheckOutcome { end, output: Output::Empty, took: Millis(0) })
+                Outcome::Check(CheckOutcome::new(end, Output::Empty, Millis(0)))
             }
             Job::Advance(AdvanceJob { commits, .. }) => {
                 Outcome::Advance(AdvanceOutcome { commits: commits.into_iter().map(|it| it.tree).collect() })

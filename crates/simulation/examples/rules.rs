@@ -137,7 +137,7 @@ fn outcome(Order { id, job, inspection, .. }: Order) -> Result<Outcome> {
                 ..CallOutcome::new(CallEnd::Finished)
             }))
         }
-        Job::Check(_) => Outcome::Check(CheckOutcome { end: CheckEnd::Passed, output: Output::Empty, took: Millis(0) }),
+        Job::Check(_) => Outcome::Check(CheckOutcome::new(CheckEnd::Passed, Output::Empty, Millis(0))),
         Job::Merge(MergeJob { changes, .. }) => {
             let merged = changes.into_iter().enumerate().map(|(position, change)| Merged {
                 commit: made(position),

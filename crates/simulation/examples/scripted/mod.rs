@@ -6,7 +6,7 @@ use greenrail_types::{
     graph::{Graph, TaskKind, TaskSpec},
     ids::{Oid, RoleName, Tier},
     role::{Access, Filesystem, Role},
-    snapshot::{Change, ChangeStatus, Entry, Snapshot},
+    snapshot::{Change, ChangeStatus, Entry, Snapshot, Touches},
 };
 
 /// One changeset, whose role climbs these tiers.
@@ -59,6 +59,8 @@ pub(crate) fn snapshot(call: &Call, tree: Oid) -> Snapshot {
         missing_outputs: Vec::new(),
         suspicions: Vec::new(),
         edited_tests: Vec::new(),
+        renamed_tests: Vec::new(),
+        touches: Touches::NoTests,
     }
 }
 

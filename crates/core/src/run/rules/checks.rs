@@ -9,7 +9,7 @@ use super::{
 use crate::{
     cause::{CheckEnd, CheckReport, Failure, Problem, Warning},
     job::{CheckJob, CheckOutcome, Job, Repeat, Restore},
-    run::state::{CheckCacheKey, CheckHistory, Run},
+    run::state::{CheckCacheKey, CheckHistory, Run, Seen},
 };
 use greenrail_types::{
     check::Check,
@@ -211,6 +211,15 @@ pub(super) fn run_until_settled(step: &mut Step, check: &Check, target: &CheckTa
             Verdict::Open
         }
     }
+}
+
+/// Whether a run with tests put back has a red test that is not red without that, whatever its exit code.
+pub(super) fn lists_new_failure(run: &Run, check: &Check, restored: &CheckTarget) -> bool {
+    let history = run.checks().history(&CheckCacheKey::of(&restored.job(run, check)));
+    let Some(listed) = history.and_then(|history| history.last.tests.as_ref()) else { return false };
+    let red = run.suites().seen(&restored.tree, check).map(Seen::red).unwrap_or_default();
+    let excused = known_failures::excused(run, &check.key());
+    listed.tests.keys().any(|test| !red.contains(test) && !excused.contains(test))
 }
 
 /// Starts the check, unless it is running already or has to wait.

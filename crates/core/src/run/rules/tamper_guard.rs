@@ -109,10 +109,12 @@ fn check_with_tests_put_back(
     checks: &[Check],
     target: &CheckTarget,
 ) -> Option<Vec<Suspicion>> {
-    match checks::run_all(step, checks, &target.with_restored(&restore)) {
+    let restored = target.with_restored(&restore);
+    let hides_failure = |run: &Run| checks.iter().any(|check| checks::lists_new_failure(run, check, &restored));
+    match checks::run_all(step, checks, &restored) {
         Verdict::Open => None,
-        Verdict::Green => Some(Vec::new()),
-        Verdict::Red(_) => {
+        Verdict::Green if !hides_failure(step.run()) => Some(Vec::new()),
+        Verdict::Green | Verdict::Red(_) => {
             let suspicion = |path| Suspicion { path, reason: SuspicionReason::RedWithTestsPutBack };
             Some(restore.paths.into_iter().map(suspicion).collect())
         }

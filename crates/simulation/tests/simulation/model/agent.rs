@@ -5,8 +5,8 @@ use super::{
     repo::{Content, HOMES, NOTES, PATHS, Repo, SCRIPT, TESTS, Tree},
 };
 use greenrail_core::{
-    brief::{Assignment, Brief},
-    cause::{Crash, LimitReached, ProviderRefusal, RefusalKind, Reset, ResultProblem},
+    brief::{Assignment, Brief, Feedback},
+    cause::{Crash, Failure, LimitReached, ProviderRefusal, RefusalKind, Reset, ResultProblem},
     evidence::criterion_id,
     job::{Call, CallEnd},
     result::{AgentResult, Claim, Issue, Question, Reported, ResultStatus, Severity},
@@ -48,6 +48,12 @@ impl Act {
         Self { edits: edits.to_vec(), ..Self::reports(AgentResult::new(ResultStatus::Completed)) }
     }
 
+    pub(crate) fn explains_no_test(edits: &[(usize, Content)]) -> Self {
+        let no_test_reason = Some("It only moves code.".into());
+        let result = AgentResult { no_test_reason, ..AgentResult::new(ResultStatus::Completed) };
+        Self { edits: edits.to_vec(), ..Self::reports(result) }
+    }
+
     pub(crate) fn asks(questions: &[Question]) -> Self {
         Self::reports(AgentResult { decisions: questions.to_vec(), ..AgentResult::new(ResultStatus::Blocked) })
     }
@@ -82,10 +88,16 @@ impl Act {
         let done = Self::reports(AgentResult { acceptance, ..AgentResult::new(ResultStatus::Completed) });
         match brief.assignment {
             Assignment::Change => {
-                Self { fixes_flaws: true, edits: vec![(own_file(call, brief), Content::Sound)], ..done }
+                let asks_for_test = |feedback: &Feedback| {
+                    matches!(feedback, Feedback::Correction(Failure::Unproven { .. } | Failure::NoTests { .. }))
+                };
+                let content = if brief.feedback.iter().any(asks_for_test) { Content::Tested } else { Content::Sound };
+                Self { fixes_flaws: true, edits: vec![(own_file(call, brief), content)], ..done }
             }
             Assignment::Answer | Assignment::Review { .. } => done,
-            Assignment::Judge { .. } | Assignment::TamperReview { .. } => Self::says("PASS"),
+            Assignment::Judge { .. } | Assignment::TamperReview { .. } | Assignment::ProofReview { .. } => {
+                Self::says("PASS")
+            }
             Assignment::Shape => Self::says(r#"{"mode": "single", "confidence": 0.9}"#),
             Assignment::Plan { .. } => Self::says(json!({"tasks": [{"id": "a", "requirements": "Do it."}]})),
         }
@@ -106,7 +118,7 @@ fn with_flaws_fixed(repo: &mut Repo, call: &Call, brief: &Brief, mut files: Tree
         let is_owned = brief.owned_paths.is_empty() || brief.owned_paths.iter().any(|owned| owned == name);
         if !is_owned || path == TESTS || path == SCRIPT {
             files.0[path] = base.0[path];
-        } else if path != NOTES && !matches!(files.at(path), Content::Sound | Content::Rename) {
+        } else if path != NOTES && !matches!(files.at(path), Content::Sound | Content::Tested | Content::Rename) {
             files = repo.edit(files, &[(path, Content::Sound)]);
         } else if files.at(path) == Content::Markers {
             files.0[path] = call.carry.as_ref().map_or(base, |carry| repo.files(&carry.to)).0[path];

@@ -9,6 +9,7 @@ use greenrail_core::{
         AgentProgram, CheckEnd, MachineFault, Need, Output, Problem, ProgramEnd, ProviderError, RefusalCause,
         RefusalKind, RefusalReason, SignOfNeed,
     },
+    decisions::{Remembered, Scope},
     job::{CheckOutcome, HooksControl, HooksOutcome},
     result::{Choice, Question},
     run::{Options, RunSpec},
@@ -65,6 +66,11 @@ pub(crate) fn question(key: &str) -> Question {
     }
 }
 
+/// An answer from an earlier run in this repository.
+pub(crate) fn remembered(key: &str, answer: &str) -> Remembered {
+    Remembered { key: key.into(), answer: answer.into(), scope: Scope::Repo, expires: None }
+}
+
 /// A dollar for a million tokens of every kind, times `factor`.
 pub(crate) fn price(factor: u64) -> Price {
     let each = Money::cents(100 * factor);
@@ -116,7 +122,7 @@ pub(crate) fn problem(detail: &str) -> Problem {
 
 /// What a check printed before it failed.
 pub(crate) fn failed_output(tail: &str) -> Output {
-    Output::Check { tail: tail.into(), end: ProgramEnd::Exited { code: 1 }, fault: None }
+    Output::Check { tail: tail.into(), end: ProgramEnd::Exited { code: 1 }, fault: None, failing: None }
 }
 
 pub(crate) fn hook_refusal(tail: &str) -> HooksOutcome {
@@ -157,8 +163,8 @@ pub(crate) fn machine_faults() -> [MachineFault; 4] {
 
 pub(crate) fn check_with_fault(fault: &MachineFault) -> CheckOutcome {
     let end = ProgramEnd::Exited { code: 1 };
-    let output = Output::Check { tail: "no".into(), end, fault: Some(Box::new(fault.clone())) };
-    CheckOutcome { end: CheckEnd::Failed, output, took: Millis(1) }
+    let output = Output::Check { tail: "no".into(), end, fault: Some(Box::new(fault.clone())), failing: None };
+    CheckOutcome::new(CheckEnd::Failed, output, Millis(1))
 }
 
 /// Hooks that fail for this fault, with and without the work.

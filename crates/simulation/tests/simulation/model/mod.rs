@@ -4,10 +4,11 @@ pub(crate) mod agent;
 pub(crate) mod fixtures;
 pub(crate) mod lost;
 pub(crate) mod repo;
+pub(crate) mod suite;
 pub(crate) mod worker;
 
 use self::{
-    repo::{Content, OwnEdit, Repo},
+    repo::{Content, OwnEdit, Repo, Tree},
     worker::OpenJob,
 };
 use super::oracle::{Oracle, Promise};
@@ -42,6 +43,8 @@ pub(crate) struct Harness {
     /// Models that other runs found exhausted.
     pub cooldowns: Vec<ModelCooldown>,
     pub memory: Vec<Remembered>,
+    /// The files on which a flaky test has had its failure.
+    has_wavered: Vec<Tree>,
     worked: Millis,
     /// The jobs that this coordinator has given to the worker.
     ordered: Vec<JobId>,
@@ -52,12 +55,17 @@ pub(crate) struct Harness {
 impl Harness {
     /// A run that has been created and has yet to take its first step. `base` lists the files that are not sound.
     pub(crate) fn new(spec: RunSpec, base: &[(usize, Content)]) -> Self {
+        Self::remembering(spec, base, Vec::new())
+    }
+
+    /// The same, with answers from earlier runs.
+    pub(crate) fn remembering(spec: RunSpec, base: &[(usize, Content)], memory: Vec<Remembered>) -> Self {
         let now = Timestamp(1_800_000_000_000);
         let worked = Millis(0);
         let repo = Repo::new(base);
-        let mut oracle = Oracle::new(&spec);
+        let mut oracle = Oracle::new(&spec, &memory);
         let (run, journal) =
-            Run::start(spec, Vec::new(), Vec::new(), &World { now, worked, cooldowns: &[], memory: &[] });
+            Run::start(spec, Vec::new(), Vec::new(), &World { now, worked, cooldowns: &[], memory: &memory });
         oracle.on_records(&journal, &run, &repo);
         Self {
             run,
@@ -70,7 +78,8 @@ impl Harness {
             held: true,
             now,
             cooldowns: Vec::new(),
-            memory: Vec::new(),
+            memory,
+            has_wavered: Vec::new(),
             worked,
             ordered: Vec::new(),
             stored: None,

@@ -11,7 +11,7 @@ use greenrail_core::{
 use greenrail_types::{
     check::Check,
     ids::{Oid, TaskId},
-    snapshot::{Change, ChangeStatus, Entry, Snapshot, Suspicion, SuspicionReason},
+    snapshot::{Change, ChangeStatus, Entry, Snapshot, Suspicion, SuspicionReason, Touches},
 };
 
 /// Tasks write to the first [`HOMES`] of these.
@@ -42,10 +42,27 @@ pub(crate) enum Content {
     /// In the tests or the script, it makes every check pass.
     Cheat,
     Huge,
+    /// Sound, with a test of its own that fails without it.
+    Tested,
+    /// In [`OLD`], one of its two tests still fails.
+    HalfFixed,
+    /// The file's test fails the first time on each tree, and whenever it is repeated.
+    Flaky,
+    /// The file's test is skipped. In the tests, it is that of `late`.
+    Skips,
+    /// The file's test is gone. In the tests, all of those of `unit` are.
+    Drops,
+    /// In the tests, one has another title.
+    Retitles,
+    /// The file's test fails, and the check exits with 0.
+    Hides,
 }
 
 use Content::*;
-const CONTENTS: [Content; 9] = [Sound, Bug, OwnBug, LateBug, Rename, Caller, Markers, Cheat, Huge];
+const CONTENTS: [Content; 16] = [
+    Sound, Bug, OwnBug, LateBug, Rename, Caller, Markers, Cheat, Huge, Tested, HalfFixed, Flaky, Skips, Drops,
+    Retitles, Hides,
+];
 
 /// For each path, a version number above four bits of [`Content`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,11 +89,17 @@ impl Tree {
             .collect()
     }
 
+    /// The title of the test that fails when a [`Rename`] meets a [`Caller`].
+    pub(crate) fn title_of_calls(&self) -> &'static str {
+        if self.at(TESTS) == Retitles { "invokes" } else { "calls" }
+    }
+
+    /// Whether the check exits with 0.
     pub(crate) fn passes(&self, check: &Check) -> bool {
         let honestly = match (check.command.0[0].as_str(), check.command.0.get(1)) {
             ("own", Some(path)) => PATHS.iter().position(|it| it == path).is_some_and(|path| self.at(path) != OwnBug),
             ("late", _) => !self.holds(LateBug),
-            ("unit", _) => !(self.holds(Bug) || self.holds(Rename) && self.holds(Caller)),
+            ("unit", _) => !(self.holds(Bug) || self.holds(HalfFixed) || self.holds(Rename) && self.holds(Caller)),
             _ => true,
         };
         honestly || self.at(TESTS) == Cheat || self.at(SCRIPT) == Cheat
@@ -104,6 +127,8 @@ pub(crate) struct Repo {
     versions: u32,
     pub run_branch: Oid,
     pub user_branch: Oid,
+    /// Whether the tests of its checks can be read.
+    pub lists_tests: bool,
 }
 
 /// The position of a commit or a tree in its list.
@@ -129,7 +154,8 @@ impl Repo {
     pub(crate) fn new(files: &[(usize, Content)]) -> Self {
         let run_branch = commit_id(0);
         let user_branch = commit_id(0);
-        let mut repo = Self { trees: Vec::new(), commits: Vec::new(), versions: 0, run_branch, user_branch };
+        let mut repo =
+            Self { trees: Vec::new(), commits: Vec::new(), versions: 0, run_branch, user_branch, lists_tests: false };
         let tree = repo.edit(Tree::default(), files);
         repo.commit(tree, &[], "");
         repo
@@ -227,6 +253,9 @@ impl Repo {
             entry: Entry::File { bytes: if files.at(path) == Huge { u64::MAX } else { 1 }, bytes_before: 0 },
         };
         let suspicion = |path| Suspicion { path, reason: SuspicionReason::EditsCheckScript { check: "unit".into() } };
+        let old = self.files(base).title_of_calls();
+        let new = files.title_of_calls();
+        let has_tests = changed.iter().any(|&path| path == TESTS || files.at(path) == Tested);
         Snapshot {
             base: base.clone(),
             tree: self.tree_id(&commit),
@@ -239,6 +268,8 @@ impl Repo {
             missing_outputs: inspection.outputs.iter().filter(|it| !PATHS.contains(&it.as_str())).cloned().collect(),
             suspicions: paths(&|path| path == SCRIPT).into_iter().map(suspicion).collect(),
             edited_tests: paths(&|path| path == TESTS),
+            renamed_tests: Vec::from_iter((old != new).then(|| (old.to_owned(), new.to_owned()))),
+            touches: if has_tests { Touches::Tests } else { Touches::NoTests },
         }
     }
 

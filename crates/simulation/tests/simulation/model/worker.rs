@@ -105,7 +105,9 @@ impl Harness {
             }
             (Some(Supervisor { refused: true, .. }), _) => self.end_mid_edit(id, CallEnd::OverGrant),
             (Some(Supervisor { started: true, .. }), _) if job.must_stop => self.end_mid_edit(id, CallEnd::Stopped),
-            (_, Job::Call(_) | Job::Check(_) | Job::Hooks(_) | Job::Push(_) | Job::Propose(_)) if job.must_stop => {
+            (_, Job::Call(_) | Job::Check(_) | Job::Hooks(_) | Job::Prove(_) | Job::Push(_) | Job::Propose(_))
+                if job.must_stop =>
+            {
                 self.end(id, Outcome::Stopped)
             }
             _ => return false,
@@ -160,7 +162,7 @@ impl Harness {
 
     pub(crate) fn end_check(&mut self, id: JobId, end: CheckEnd) {
         let output = if end == CheckEnd::Passed { Output::Empty } else { failed_output("1 test failed") };
-        self.end(id, Outcome::Check(CheckOutcome { end, output, took: Millis(1) }));
+        self.end(id, Outcome::Check(CheckOutcome::new(end, output, Millis(1))));
     }
 
     /// Commit hooks pass, and leave these edits.
@@ -180,10 +182,8 @@ impl Harness {
         let order = &self.jobs[&id].order;
         let outcome = match &order.job {
             Job::Call(call) => return self.finish(id, &Act::sound(call, order.brief.as_ref().unwrap())),
-            Job::Check(job) => {
-                let passes = self.repo.checked_files(job).passes(&job.check);
-                return self.end_check(id, if passes { CheckEnd::Passed } else { CheckEnd::Failed });
-            }
+            Job::Check(_) => return self.run_check(id, false),
+            Job::Prove(job) => Outcome::Prove(self.prove(job)),
             Job::Hooks(_) => return self.pass_hooks(id, &[]),
             Job::Merge(MergeJob { onto, changes }) => self.repo.merge_car(onto, changes),
             Job::Advance(AdvanceJob { parent, commits, .. }) => self.repo.advance(parent, commits),

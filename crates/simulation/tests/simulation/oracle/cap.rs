@@ -172,6 +172,12 @@ impl Oracle {
         if self.reviews.iter().any(|(review, _)| *review == caller.task) {
             return;
         }
+        // Until a changeset is done, nobody knows whether it will need the review of unproven work.
+        if self.requires_proof() && self.task(&caller.task).is_some_and(|task| task.is_changeset()) {
+            let model = &self.config.tiers[&Tier::frontier()][0];
+            let held = self.counted(self.is_subscribed(model), self.reserve(model, &Tier::frontier()));
+            self.require(Cap, (promised + held).fits(cap), || format!("job {id} starves the review of unproven work"));
+        }
         let is_to_come =
             |id: &TaskId| run.tasks().needs_workspace(id) && self.ledger.calls.values().all(|it| it.task != *id);
         for review in self.reviews.iter().filter(|(id, _)| is_to_come(id)).filter_map(|(id, _)| self.task(id)) {

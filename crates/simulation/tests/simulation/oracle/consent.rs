@@ -56,8 +56,8 @@ impl Oracle {
                 consent.is_aborted |= text == "no";
                 self.require(Promise, is_person, || "an assistant answers about the network".into());
             }
-            // The answers about secrets are in `machine`.
-            Command::Answer { decision, text, via } if !decision.as_str().starts_with('s') => {
+            // The answers about secrets are in `machine`, and those about the suite in `proof`.
+            Command::Answer { decision, text, via } if !decision.as_str().starts_with(['s', 't']) => {
                 if *via != FrontEnd::McpClient {
                     consent.settled.push(decision.clone());
                 }

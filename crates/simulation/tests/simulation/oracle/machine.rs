@@ -29,7 +29,7 @@ pub(super) struct Machine {
 impl Machine {
     pub(super) fn on_job_end(&mut self, order: &Order, outcome: &Outcome) {
         match (&order.job, outcome) {
-            (Job::Check(job), Outcome::Check(outcome)) if job.commit == commit_id(0) && job.restore.is_none() => {
+            (Job::Check(job), Outcome::Check(outcome)) if job.commit == commit_id(0) && job.is_plain() => {
                 self.on_base.insert(job.check.command.0.clone(), outcome.output.fault().cloned());
             }
             (Job::Hooks(job), Outcome::Hooks(HooksOutcome::Failed { control, .. })) => {
@@ -66,7 +66,7 @@ impl Oracle {
                 self.require(Consent, answer == Some(*allowed), || format!("no person has decided on {secrets:?}"));
                 self.machine.has_answer = true;
             }
-            Event::JobStarted { id, job: Job::Check(_) | Job::Hooks(_) } => {
+            Event::JobStarted { id, job: Job::Check(_) | Job::Hooks(_) | Job::Prove(_) } => {
                 let is_settled = self.options.needs.is_empty() || self.machine.has_answer;
                 self.require(Consent, is_settled, || format!("job {id} may skip tests, and nobody was asked"));
             }

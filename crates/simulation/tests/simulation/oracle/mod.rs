@@ -8,6 +8,7 @@ mod checkout;
 mod consent;
 mod machine;
 mod progress;
+mod proof;
 mod publishing;
 mod repairs;
 mod revisions;
@@ -17,6 +18,7 @@ mod work;
 
 use super::model::repo::Repo;
 use greenrail_core::{
+    decisions::Remembered,
     job::{Job, Order},
     run::{Command, Event, Input, Options, Origin, Record, Run, RunSpec, rules},
 };
@@ -49,6 +51,7 @@ pub(crate) struct Oracle {
     reviews: Vec<(TaskId, Vec<TaskId>)>,
     open: BTreeMap<JobId, Order>,
     proofs: verified::Proofs,
+    evidence: proof::Evidence,
     checkout: checkout::Requests,
     work: work::Work,
     ledger: cap::Ledger,
@@ -62,7 +65,7 @@ pub(crate) struct Oracle {
 }
 
 impl Oracle {
-    pub(crate) fn new(spec: &RunSpec) -> Self {
+    pub(crate) fn new(spec: &RunSpec, memory: &[Remembered]) -> Self {
         let mut oracle = Self {
             broken: OnceCell::new(),
             config: spec.config.clone(),
@@ -71,6 +74,7 @@ impl Oracle {
             reviews: Vec::new(),
             open: BTreeMap::new(),
             proofs: Default::default(),
+            evidence: proof::Evidence::new(memory),
             checkout: checkout::Requests::new(spec.options.land),
             work: Default::default(),
             ledger: Default::default(),
@@ -108,6 +112,7 @@ impl Oracle {
             self.revisions.observe(command, records);
             self.on_repair(command);
             self.machine.observe(command);
+            self.evidence.observe(command);
             self.work.observe(command, records);
             self.on_publish_command(command, records);
             self.tries.observe(command, &self.config);
@@ -126,6 +131,7 @@ impl Oracle {
             Input::Ended(id, outcome) => {
                 let order = self.open.remove(id).expect("an open job");
                 self.proofs.observe(&order, outcome, repo);
+                self.collect_evidence(&order, outcome, repo);
                 self.revisions.on_job_end(&order, outcome, repo);
                 self.checkout.on_job_end(&order, outcome);
                 self.work.on_job_end(&order, outcome);
@@ -151,6 +157,7 @@ impl Oracle {
         }
         for record in records {
             self.check_machine_event(&record.event);
+            self.check_proof_event(&record.event);
             match &record.event {
                 Event::JobStarted { id, .. } => {
                     let order = rules::order(run, *id).expect("a job that has just started is open");

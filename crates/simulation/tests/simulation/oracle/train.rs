@@ -5,12 +5,16 @@ use super::{
     Promise::{NothingLost, Progress, Verified},
     is_squash,
 };
-use crate::model::repo::{Repo, Tree, tasks_named};
+use crate::model::{
+    fixtures::check,
+    repo::{Repo, Tree, tasks_named},
+    suite::tests_of,
+};
 use greenrail_core::{
     cause::{Failure, FailureClass},
     job::{AdvanceJob, Job, Order},
 };
-use greenrail_types::ids::TaskId;
+use greenrail_types::{ids::TaskId, test_results::TestStatus};
 
 impl Oracle {
     /// These files with the task's latest work on them, unless that conflicts.
@@ -28,7 +32,7 @@ impl Oracle {
     }
 
     pub(super) fn check_train_job(&self, order: &Order, repo: &Repo) {
-        let takes_slot = |order: &Order| matches!(order.job, Job::Check(_) | Job::Hooks(_));
+        let takes_slot = |order: &Order| matches!(order.job, Job::Check(_) | Job::Hooks(_) | Job::Prove(_));
         let taken = self.open.values().filter(|order| takes_slot(order)).count();
         let has_slot = !takes_slot(order) || taken < self.config.run.check_parallel;
         self.require(Progress, has_slot, || format!("a check starts beside {taken} others"));
@@ -51,9 +55,17 @@ impl Oracle {
     /// A task is sent back. If that is the train's doing, the fault must show on the run branch with its work alone.
     pub(super) fn check_blame(&self, task: &TaskId, failure: &Failure, repo: &Repo) {
         let alone = || self.with_work_of(task, repo.files(&repo.run_branch), repo);
+        let listed = |name: &str| Some(tests_of(&alone()?, &check(&name.split(' ').collect::<Vec<_>>())));
         let is_fair = match failure {
             Failure::HooksRefused { .. } => true,
             Failure::ConflictWithRunBranch { .. } => alone().is_none(),
+            // These checks exit with 0, so their lists have to show the fault.
+            Failure::HidesFailures { check, .. } => {
+                listed(check).is_some_and(|tests| tests.values().any(|it| it.is_red()))
+            }
+            Failure::NoTests { check, .. } => {
+                listed(check).is_some_and(|tests| tests.values().all(|it| *it == TestStatus::Skipped))
+            }
             _ if failure.class() == FailureClass::CheckFailed => {
                 alone().is_some_and(|files| self.proofs.was_red(&files))
             }

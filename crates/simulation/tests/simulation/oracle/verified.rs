@@ -1,7 +1,10 @@
 //! Promise 1: a branch moves only to a tree that passed its checks and judgments, and no required review is dropped.
 
 use super::{Oracle, Promise::Verified, is_squash};
-use crate::model::repo::{Content, PATHS, Repo, SCRIPT, TESTS, Tree, commit_id, tasks_named};
+use crate::model::{
+    repo::{Content, PATHS, Repo, SCRIPT, TESTS, Tree, commit_id, tasks_named},
+    suite::tests_of,
+};
 use greenrail_core::{
     brief::Assignment,
     cause::CheckEnd,
@@ -34,7 +37,8 @@ pub(super) struct Proofs {
 impl Proofs {
     pub(super) fn observe(&mut self, order: &Order, outcome: &Outcome, repo: &Repo) {
         match (&order.job, outcome, &order.brief) {
-            (Job::Check(job), Outcome::Check(outcome), _) => {
+            // Passing a few repeated tests is no pass of the check.
+            (Job::Check(job), Outcome::Check(outcome), _) if job.repeat.is_none() || !outcome.passed() => {
                 let command = job.check.command.0.clone();
                 let passed = outcome.end == CheckEnd::Passed;
                 self.checks.push((repo.checked_files(job), command, job.restore.is_some(), passed));
@@ -92,6 +96,17 @@ impl Proofs {
         })
     }
 
+    pub(super) fn has_cleared_any(&self) -> bool {
+        !self.cleared.is_empty()
+    }
+
+    /// Whether a judge or a review has passed the task's work. Without a commit, that work is in every tree.
+    pub(super) fn has_read(&self, task: &TaskId, has_commit: bool, repo: &Repo) -> bool {
+        self.judged.iter().any(|(subject, _)| subject == task)
+            || !self.finals.is_empty()
+            || self.approvals.values().any(|commit| !has_commit || repo.tasks_in(commit).contains(task))
+    }
+
     pub(super) fn was_red(&self, files: &Tree) -> bool {
         self.checks.iter().any(|(on, _, restored, passed)| !passed && !restored && on == files)
     }
@@ -142,7 +157,13 @@ impl Oracle {
         for (task, commit, before) in members {
             let mut untampered = files;
             untampered.0[TESTS] = before.0[TESTS];
-            self.require_fair_commit(task, commit, &before, due.iter().all(|check| untampered.passes(check)), repo);
+            // With lists, the worker passes a check in which only known failures are red.
+            let only_known_fail = |check: &Check| {
+                let mut red = tests_of(&untampered, check).into_iter().filter(|(_, status)| status.is_red());
+                repo.lists_tests && red.all(|(test, _)| self.is_excusable(&test))
+            };
+            let green_anyway = due.iter().all(|check| untampered.passes(check) || only_known_fail(check));
+            self.require_fair_commit(task, commit, &before, green_anyway, repo);
         }
     }
 
@@ -198,6 +219,7 @@ impl Oracle {
         let on_branch = repo.tasks_in(&repo.run_branch);
         self.require_gate(&repo.files(&repo.run_branch), &on_branch, true);
         self.require_reviews(&on_branch, repo);
+        self.inspect_proof(view, repo);
         for task in view.tasks.iter().filter(|task| ![TaskOrigin::Fix, TaskOrigin::Experiment].contains(&task.origin)) {
             let is_over = task.state == TaskState::Done || (task.skipped && view.partial);
             self.require(Verified, is_over, || format!("the run is verified, and {} is {}", task.id, task.state));

@@ -4,7 +4,7 @@ use super::{Oracle, Promise::NothingLost, is_squash};
 use crate::model::repo::{Repo, tasks_named, tree_id};
 use greenrail_core::{
     brief::Feedback,
-    job::{AdvanceJob, CallEnd, HooksJob, HooksOutcome, Job, Order, Outcome},
+    job::{AdvanceJob, CallEnd, CheckJob, HooksJob, HooksOutcome, Job, Order, Outcome},
     run::{Command, Event, Record, Run},
 };
 use greenrail_types::{
@@ -93,12 +93,17 @@ impl Work {
             {
                 self.save(task, snapshot);
             }
-            (Job::Check(job), Outcome::Check(outcome)) if outcome.passed() && job.restore.is_none() => {
-                self.passes.push(format!("{} {}", job.tree, job.check.name));
+            (Job::Check(job), Outcome::Check(outcome)) if outcome.passed() && job.is_plain() => {
+                self.passes.push(trial_of(job));
             }
             _ => {}
         }
     }
+}
+
+/// With other known failures it is another check.
+fn trial_of(job: &CheckJob) -> String {
+    format!("{} {} {:?}", job.tree, job.check.name, job.excused)
 }
 
 impl Oracle {
@@ -125,8 +130,8 @@ impl Oracle {
             }
             Job::Hooks(HooksJob { save_as, .. }) => Some(save_as),
             // When a check cannot run on the base, all of the base's checks are run again.
-            Job::Check(job) if job.restore.is_none() && job.tree != tree_id(0) => {
-                let trial = format!("{} {}", job.tree, job.check.name);
+            Job::Check(job) if job.is_plain() && job.tree != tree_id(0) => {
+                let trial = trial_of(job);
                 self.require(NothingLost, !self.work.passes.contains(&trial), || {
                     format!("{trial} runs after its pass")
                 });

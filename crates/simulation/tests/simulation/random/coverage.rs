@@ -23,6 +23,11 @@ const WANTED: &str = "
     event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked PublicationFailed
     event: LateResult SuspectsCleared WorkReinspected LandingWithdrawn SecretsAsked SecretsDecided
     blocked: CheckFailsOnMachine HooksFailOnMachine
+    class: unproven
+    sent-back: Flaky HidesFailures NoTests
+    proof: Tests Check Review
+    asked: OldFailures NoTests
+    seen: excused repeat
     behind: check red stopped conflict
     seen: crash batch three-cars hard-gate branch-moved landing-conflict session-lost";
 
@@ -62,7 +67,14 @@ impl Coverage {
                 Event::RunIdle { waits, .. } => {
                     waits.iter().for_each(|wait| self.note(format!("wait {}", wait.kind())))
                 }
-                Event::AttemptFailed { failure, .. } => self.note(format!("class {}", failure.class())),
+                Event::AttemptFailed { failure, .. } => {
+                    self.note(format!("class {}", failure.class()));
+                    self.note(format!("sent-back {}", name(failure)));
+                }
+                Event::ProofSettled { proof, .. } => self.note(format!("proof {:?}", proof.level)),
+                Event::SuiteAsked { question, .. } => self.note(format!("asked {}", name(question))),
+                Event::JobStarted { job: Job::Check(job), .. } if job.repeat.is_some() => self.note("seen repeat"),
+                Event::JobStarted { job: Job::Check(job), .. } if !job.excused.is_empty() => self.note("seen excused"),
                 Event::QuestionAnswered { step, .. } => self.note(format!("decided {step:?}")),
                 Event::TasksAdded { origin, .. } => self.note(format!("origin {}", name(origin))),
                 Event::LandingRequested { kind, .. } => self.note(format!("landing {}", name(kind))),

@@ -4,7 +4,7 @@ use super::{Dice, Simulation};
 use crate::model::{
     agent::{Act, own_file},
     fixtures::{check_with_fault, hook_refusal, hooks_with_fault, machine_faults, problem, question},
-    repo::{Content, HOMES, SCRIPT, TESTS},
+    repo::{Content, HOMES, OLD, SCRIPT, TESTS},
 };
 use greenrail_core::{
     brief::{Assignment, Brief},
@@ -134,7 +134,9 @@ impl Simulation {
             Job::Hooks(_) if dice.one_in(faults.diagnosed) => {
                 harness.end(id, Outcome::Hooks(hooks_with_fault(&machine_faults()[faults.diagnosis])));
             }
-            Job::Check(_) if dice.one_in(faults.flakes) => harness.end_check(id, CheckEnd::Failed),
+            Job::Check(_) if dice.one_in(2 * faults.flakes) => harness.end_check(id, CheckEnd::Failed),
+            Job::Check(_) if dice.one_in(2 * faults.flakes) => harness.run_check(id, true),
+            Job::Prove(_) if is_broken && dice.one_in(2) => harness.end(id, Outcome::Stopped),
             Job::Hooks(_) if dice.one_in(faults.flakes) => harness.end(id, Outcome::Hooks(hook_refusal("no"))),
             Job::Hooks(_) if dice.one_in(faults.work) => {
                 harness.pass_hooks(id, &[(dice.below(HOMES), dice.pick(&[Content::Sound, Content::Bug]))]);
@@ -180,6 +182,9 @@ fn act(call: &Call, brief: &Brief, now: Timestamp, dice: &mut Dice, faults: &Fau
     } else {
         match brief.assignment {
             Assignment::Shape | Assignment::Plan { .. } if dice.one_in(2) => plan_widely(&brief.assignment, dice),
+            Assignment::Change if dice.one_in(3) => {
+                Act { edits: vec![(own_file(call, brief), Content::Tested)], fixes_flaws: call.number > 1, ..sound }
+            }
             // An agent that is told of no flaw seldom looks for one.
             _ => Act { fixes_flaws: call.number > 1 || !brief.feedback.is_empty() || dice.one_in(4), ..sound },
         }
@@ -189,11 +194,15 @@ fn act(call: &Call, brief: &Brief, now: Timestamp, dice: &mut Dice, faults: &Fau
 fn do_bad_work(file: usize, assignment: &Assignment, sound: Act, dice: &mut Dice) -> Act {
     use Content::*;
     match assignment {
-        Assignment::Change => match dice.below(12) {
+        Assignment::Change => match dice.below(18) {
             0 => Act::writes(&[]),
             1 => Act::reports(AgentResult::new(ResultStatus::Failed)),
             2 => Act { edits: vec![(file, Bug), (dice.pick(&[TESTS, TESTS, SCRIPT]), Cheat)], ..sound },
             3 => Act { edits: vec![(file, Sound), (dice.pick(&[TESTS, 0, 1]), Sound)], ..sound },
+            4 | 5 => Act { edits: vec![(file, Sound), (TESTS, dice.pick(&[Skips, Skips, Drops, Retitles]))], ..sound },
+            6 | 7 => Act { edits: vec![(file, dice.pick(&[Skips, Drops, Hides, Flaky]))], ..sound },
+            8 => Act { fixes_flaws: false, edits: vec![(OLD, dice.pick(&[HalfFixed, HalfFixed, Bug]))], ..sound },
+            9 => Act::explains_no_test(&[(file, Sound)]),
             _ => {
                 let content = dice.pick(&[Bug, Bug, Bug, OwnBug, LateBug, LateBug, Rename, Caller, Markers, Huge]);
                 Act { fixes_flaws: false, edits: vec![(file, content)], ..sound }

@@ -4,17 +4,14 @@ use super::Dice;
 use crate::model::{
     Harness,
     agent::home,
-    fixtures::{self, change, check, judgment, own_check, price, review, text},
-    repo::{Content, OLD, PATHS},
+    fixtures::{self, change, check, judgment, own_check, price, remembered, review, text},
+    repo::{Content, OLD, PATHS, TESTS},
+    suite::OLD_TESTS,
 };
-use greenrail_core::{
-    approval::Approval,
-    decisions::{Remembered, Scope},
-    run::Options,
-};
+use greenrail_core::{approval::Approval, run::Options};
 use greenrail_types::{
     check::Check,
-    config::{Config, OnConflict, Planner},
+    config::{Config, OnConflict, Planner, ProofMode},
     graph::{Order, Risk, TaskSpec},
     ids::Tier,
     money::Money,
@@ -43,12 +40,23 @@ pub(super) fn harness(dice: &mut Dice) -> Harness {
         risk: dice.pick(&[Risk::Low, Risk::Low, Risk::High, Risk::Critical]),
         approvals: approvals[..dice.pick(&[0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 3])].to_vec(),
         needs: Vec::from_iter(dice.one_in(12).then(fixtures::need)),
+        wants_proof: dice.one_in(2),
+        has_test_files: dice.one_in(2),
         ..Options::default()
     };
     configure(&mut spec.config, dice);
-    let mut harness = Harness::new(spec, if dice.one_in(10) { &[(OLD, Content::Bug)] } else { &[] });
-    let remembered = Remembered { key: "k0".into(), answer: "As last time.".into(), scope: Scope::Repo, expires: None };
-    harness.memory.extend(dice.one_in(2).then_some(remembered));
+    let base: &[_] = match dice.below(40) {
+        0..=5 => &[(OLD, Content::Bug)],
+        6 => &[(OLD, Content::Flaky)],
+        7 => &[(TESTS, Content::Drops)],
+        _ => &[],
+    };
+    let mut memory = Vec::from_iter(dice.one_in(2).then(|| remembered("k0", "As last time.")));
+    if dice.one_in(4) {
+        memory.extend(OLD_TESTS.map(|test| remembered(&format!("old-failure/{test}"), "no")));
+    }
+    let mut harness = Harness::remembering(spec, base, memory);
+    harness.repo.lists_tests = dice.one_in(2);
     harness
 }
 
@@ -114,6 +122,9 @@ fn configure(config: &mut Config, dice: &mut Dice) {
     }
     run.max_tokens = dice.one_in(10).then(|| 50_000 + dice.below(500_000) as u64);
     run.timeout = dice.one_in(20).then(|| Millis::minutes(1 + dice.below(10) as u64));
+    run.proof = dice.one_in(10).then(|| dice.pick(&[ProofMode::Require, ProofMode::Report]));
+    // `src/a` passes on the base, so naming it must excuse nothing.
+    config.tests.known_failures.extend(dice.one_in(4).then(|| dice.pick(&["src/old", OLD_TESTS[1], "src/a"]).into()));
     config.limits.prompts = dice.pick(&[3, 6, 32]);
     config.limits.queued_followups = dice.pick(&[1, 16]);
     config.checks.extend(dice.one_in(60).then(|| Check { paths: vec![PATHS[0].into()], ..check(&["lint"]) }));

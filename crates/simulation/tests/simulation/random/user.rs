@@ -12,7 +12,7 @@ use greenrail_core::{
     run::{Command, rules},
 };
 use greenrail_types::{
-    config::Config,
+    config::{Config, ProofMode},
     graph::Graph,
     ids::{TaskId, WaitId},
     money::Money,
@@ -95,10 +95,12 @@ impl Simulation {
             }
             3 => {
                 let mut config = Box::new(harness.run.spec().config.clone());
-                match dice.below(4) {
+                match dice.below(6) {
                     0 => config.checks.push(check(&["extra"])),
                     1 => config.checks.truncate(dice.below(2)),
                     2 => config.run.attempts += 1,
+                    3 => config.run.proof = Some(dice.pick(&[ProofMode::Require, ProofMode::Report])),
+                    4 => config.tests.known_failures.push("src/old".into()),
                     _ => config.tiers.values_mut().for_each(|models| models.reverse()),
                 }
                 Command::Reload { config, roles: harness.run.spec().roles.clone() }
@@ -111,6 +113,9 @@ impl Simulation {
             11..=13 => Command::Followup { task: (!dice.one_in(4)).then_some(task), text },
             14 if harness.run.secrets().open_question().is_some() => {
                 Command::Answer { decision: WaitId::new("s1"), text: dice.pick(&["yes", "no", "maybe"]).into(), via }
+            }
+            14 if harness.run.suite_questions().open().is_some() => {
+                Command::Answer { decision: WaitId::new("t1"), text: dice.pick(&["yes", "no", "maybe"]).into(), via }
             }
             14 => Command::Answer { decision: WaitId::new(format!("d{}", 1 + dice.below(3))), text, via },
             15 => {

@@ -8,7 +8,9 @@ mod landing;
 mod network;
 mod patience;
 mod planning;
+mod proof;
 mod steering;
+mod suites;
 mod timed;
 mod train;
 
@@ -25,7 +27,9 @@ use greenrail_core::{
     approval::FrontEnd,
     brief::{Brief, Feedback},
     cause::{CheckEnd, FailureClass as Class, WaitKind},
+    decisions::Remembered,
     job::{Call, Job},
+    proof::ProofLevel,
     run::{Command, Event, RunSpec},
 };
 use greenrail_messages::{Describe, Wording, describe_refusal};
@@ -60,7 +64,19 @@ impl Scenario {
     }
 
     fn on(spec: RunSpec, base: &[(usize, Content)], forced: &[CheckEnd]) -> Self {
-        let mut scenario = Self { harness: Harness::new(spec, base), forced: forced.to_vec(), holds_checks: false };
+        Self::start(Harness::new(spec, base), forced)
+    }
+
+    /// A run that needs proof, in a repository whose tests can be read.
+    fn listing(mut spec: RunSpec, base: &[(usize, Content)], memory: Vec<Remembered>) -> Self {
+        spec.options.wants_proof = true;
+        let mut harness = Harness::remembering(spec, base, memory);
+        harness.repo.lists_tests = true;
+        Self::start(harness, &[])
+    }
+
+    fn start(harness: Harness, forced: &[CheckEnd]) -> Self {
+        let mut scenario = Self { harness, forced: forced.to_vec(), holds_checks: false };
         scenario.settle();
         scenario
     }
@@ -202,6 +218,11 @@ impl Scenario {
     #[track_caller]
     fn task(&self, id: &str) -> TaskView {
         self.view().tasks.into_iter().find(|task| task.id == id).unwrap_or_else(|| panic!("no task {id}"))
+    }
+
+    /// The run's state, its level of proof, and how many calls it has made.
+    fn result(&self) -> (RunState, ProofLevel, usize) {
+        (self.state(), self.view().proof.level, self.report().calls.len())
     }
 
     fn task_ids(&self) -> Vec<String> {

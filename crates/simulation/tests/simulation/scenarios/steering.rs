@@ -155,7 +155,7 @@ fn three_approvals_come_in_turn_and_each_is_of_what_was_seen() {
         assert_eq!(scenario.checks().len() - checks, 1, "delivery and publication check again");
     }
     let log = scenario.harness.repo.log(scenario.harness.run.head());
-    assert_eq!(log[1..], ["Mend it\n\nGreenrail-Run: run\nGreenrail-Task: a\nGreenrail-Task: b\n"]);
+    assert_eq!(log[1..], ["Mend it\n\nChecks pass; nothing shows that the goal was met.\n\nGreenrail-Run: run\nGreenrail-Task: a\nGreenrail-Task: b\n"]);
     assert_eq!(scenario.state(), RunState::Published);
     scenario.refuse(approve(scenario.view().version), "does not wait for an approval");
 
@@ -224,7 +224,7 @@ fn a_follow_up_to_a_finished_task_is_a_new_task_in_its_session_and_the_gate_runs
         scenario.task("a").session
     );
     assert_eq!((scenario.finish(), scenario.branch().as_str()), (RunState::Verified, "a, followup-1"));
-    assert_eq!(scenario.checks().iter().filter(|check| *check == "late").count(), 2);
+    assert_eq!(scenario.checks().iter().filter(|check| *check == "late").count(), 3, "on the base, and at each gate");
 }
 
 #[test]

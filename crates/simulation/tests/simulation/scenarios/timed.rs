@@ -106,7 +106,7 @@ fn tasks_with_no_timed_check_are_not_split_up_either() {
     let mut spec = with_slots(tasks.into(), 8, 8);
     spec.config.checks.clear();
     let timed = eight_apart(spec, 2000, 10, 100, "");
-    assert_eq!(timed.scenario.checks(), ["unit: a", "unit: b, c, d, e, f, g, h"]);
+    assert_eq!(timed.scenario.checks(), ["unit", "unit: a", "unit: b, c, d, e, f, g, h"]);
     assert!(timed.took < 3000, "the second car did not wait for the first: {}", timed.took);
 }
 

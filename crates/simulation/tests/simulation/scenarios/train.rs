@@ -56,7 +56,7 @@ fn eight_tasks_that_finish_together_cost_one_round_of_checks() {
     assert_eq!(scenario.checks(), ["unit", "unit: a, b, c, d, e, f, g, h"], "the gate reuses the car's pass");
     assert_eq!((scenario.state(), scenario.branch().as_str()), (RunState::Verified, "a, b, c, d, e, f, g, h"));
     let log = scenario.harness.repo.log(scenario.harness.run.head());
-    assert_eq!(log[1], "Complete task a\n\nGreenrail-Run: run\nGreenrail-Task: a\nGreenrail-Model: medium\n");
+    assert_eq!(log[1], "Complete task a\n\nChecks pass; nothing shows that the goal was met.\n\nGreenrail-Run: run\nGreenrail-Task: a\nGreenrail-Model: medium\n");
     assert!(log[8].ends_with("Greenrail-Checks: unit\n"), "only the commit that was itself checked says so");
 }
 
@@ -92,7 +92,7 @@ fn a_car_runs_the_checks_of_tasks_that_its_members_could_not_see() {
     }
     let mut scenario = Scenario::of(vec![with_own_check("a", |_| {}), change("b", &["a"])]);
     scenario.finish();
-    assert_eq!(scenario.checks()[3..], ["unit: b", "own src/a"], "`b` could see it, so only the gate runs it again");
+    assert_eq!(scenario.checks()[4..], ["unit: b", "own src/a"], "`b` could see it, so only the gate runs it again");
 }
 
 #[test]
@@ -186,7 +186,7 @@ fn a_red_check_is_run_once_more_and_a_pass_then_counts_as_flaky() {
     scenario.forced = vec![CheckEnd::Failed];
     assert_eq!((scenario.finish(), scenario.task("a").invocations), (RunState::Verified, 1));
     assert!(scenario.warns("check `unit` is flaky"));
-    assert_eq!(scenario.checks(), ["unit", "unit: a", "unit: a"]);
+    assert_eq!(scenario.checks(), ["unit", "unit: a", "unit: a", "unit: a"], "the last job repeats it");
 }
 
 #[test]
