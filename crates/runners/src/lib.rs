@@ -43,11 +43,6 @@ impl Recording<'_> {
         reports::prepare(self, &folders)
     }
 
-    /// Before the run: keeps the hooks working if the check's command sets `PYTHONPATH` or `NODE_OPTIONS` itself.
-    pub fn prepare_for_command(&self, command: &str, variables: &mut BTreeMap<OsString, OsString>) {
-        shims::add_for(self, command, variables);
-    }
-
     /// After the run, possibly in a new process. `output` is the check's stdout and stderr, merged.
     ///
     /// Returns `None` if no known runner ran, or if its list cannot be trusted. A run with no tests means that a runner

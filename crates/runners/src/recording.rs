@@ -13,6 +13,8 @@ pub struct Recording<'a> {
     pub workspace: &'a Path,
     /// The tree's root as the check sees it. Names are relative to it.
     pub root: &'a Path,
+    /// The check's command, as text.
+    pub command: &'a str,
     /// The check's folder within the tree.
     pub cwd: Option<&'a str>,
     /// Glob patterns of JUnit or TAP files, relative to the check's folder.

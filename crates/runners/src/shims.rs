@@ -17,8 +17,9 @@ const MAX_SCRIPT_BYTES: u64 = 200_000;
 static ASSIGNMENT: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?-u:\b)(PYTHONPATH|NODE_OPTIONS) *:?=").expect("valid"));
 
-/// Adds the shims that the project's own scripts need.
+/// Adds the shims that the check's command and the project's own scripts need.
 pub(crate) fn prepare(recording: &Recording, variables: &mut Variables) {
+    add_for(recording, recording.command, variables);
     let workspace = recording.workspace;
     let is_script = |path: &Path| {
         path.extension().is_some_and(|it| it == "sh") || SCRIPT_FILES.iter().any(|name| path.ends_with(name))
@@ -35,7 +36,7 @@ pub(crate) fn prepare(recording: &Recording, variables: &mut Variables) {
 }
 
 /// Adds the shims that one command or script needs.
-pub(crate) fn add_for(recording: &Recording, script: &str, variables: &mut Variables) {
+fn add_for(recording: &Recording, script: &str, variables: &mut Variables) {
     for assignment in ASSIGNMENT.captures_iter(script) {
         let programs: &[&str] =
             if &assignment[1] == "PYTHONPATH" { &["pytest", "python", "python3"] } else { &["node"] };

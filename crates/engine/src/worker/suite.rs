@@ -82,6 +82,7 @@ impl WorkspaceRunner<'_> {
             records: &records,
             workspace: &self.slot.files(),
             root: &self.workspace_as_seen()?,
+            command: &check.command.0.join(" "),
             cwd: check.cwd.as_deref(),
             results: &check.results,
         };

@@ -168,7 +168,11 @@ impl Workspace {
         let git = || self.git(lock, &self.draft_index());
         index::drop_entries(git(), &edits.placeholders)?;
         let work = self.agents_work(lock, record, base, &edits)?;
-        index::update_from_disk(git, &self.dir, &work)?;
+        // Git stores a file as it is if its filter fails. In the sandbox, a filter that encrypts may lack its key.
+        let filters = self.confine.iter().flat_map(|_| self.repo.config().filters());
+        let cleaning = filters.filter(|(_, step, _)| *step != "smudge");
+        let required: Vec<_> = cleaning.map(|(name, ..)| format!("filter.{name}.required=true")).collect();
+        index::update_from_disk(|| git().settings(&required), &self.dir, &work)?;
         let mut nested_repos = edits.nested_repos;
         nested_repos.retain(|repo| work.iter().any(|path| path.starts_with(repo)));
         Ok(nested_repos)

@@ -72,12 +72,12 @@ impl Project {
             records: records.path(),
             workspace: &self.root,
             root: &self.root,
+            command,
             cwd: None,
             results: &self.results,
         };
         let mut variables = self.variables.clone();
         recording.prepare(selection, &mut variables).unwrap();
-        recording.prepare_for_command(command, &mut variables);
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("exec 2>&1\n{command}")]).current_dir(&self.root).env_clear().envs(variables);
         let ended = shell.output().unwrap();

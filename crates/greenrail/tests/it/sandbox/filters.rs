@@ -39,6 +39,23 @@ fn a_filter_reads_no_secret_unless_it_is_let_through() {
 }
 
 #[test]
+fn a_filter_whose_key_is_hidden_never_lets_plain_text_into_a_commit() {
+    let world = world_with(Sandbox::View, "echo plain >b.secret");
+    world.sh("mkdir ~/.gnupg; echo key >~/.gnupg/key");
+    world.commit(
+        "echo '*.secret filter=f' >.gitattributes
+        git config filter.f.clean 'cat ~/.gnupg/key >/dev/null && tr a-z A-Z'",
+    );
+    world.check("passes", "true");
+    let waits = run(&world, "x", 3);
+    assert_has(waits.to_string(), "filter");
+    assert_eq!(world.sh("git log --all --format=%s -- b.secret"), "");
+    world.configure("sandbox.readable = ['~/.gnupg']");
+    world.json("resume x --reload-config", 0);
+    assert_eq!(world.sh("git show greenrail/x:b.secret"), "PLAIN");
+}
+
+#[test]
 fn a_filter_has_no_network_where_that_is_limited() {
     let server = Hosted::start(Reply::text(200, "reached"));
     let world = with_filter(Sandbox::View);
