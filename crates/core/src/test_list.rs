@@ -100,10 +100,11 @@ impl TestList {
     /// generated parts of its name differ, if it has moved, or if `renamed` has its old and its new title.
     pub fn lost_in(&self, later: Option<&Self>, renamed: &[&(String, String)]) -> Vec<(TestName, TestLoss)> {
         let Some(later) = later else {
-            let ran = self.all().filter(|(_, status)| *status != TestStatus::Skipped);
+            let ran = self.all().filter(|(name, status)| *status != TestStatus::Skipped && !name.is_unloaded_file());
             return ran.map(|(name, _)| (name.clone(), TestLoss::Removed)).collect();
         };
-        let differing: BTreeSet<_> = self.changes.keys().chain(later.changes.keys()).collect();
+        let differing: BTreeSet<_> =
+            self.changes.keys().chain(later.changes.keys()).filter(|name| !name.is_unloaded_file()).collect();
         let only_in = |one: &Self, other: &Self| -> Vec<&TestName> {
             differing.iter().copied().filter(|name| has_run(one.status(name)) && !has_run(other.status(name))).collect()
         };

@@ -109,7 +109,10 @@ pub fn remove(path: &Path) -> Result<()> {
         None => Ok(()),
         Some(found) if !found.is_dir() => fs::remove_file(path).cannot("remove", path),
         Some(_) => {
-            let Err(error) = fs::remove_dir_all(path) else { return Ok(()) };
+            // Another process may be removing it too.
+            let Some(error) = fs::remove_dir_all(path).err().filter(|it| it.kind() != ErrorKind::NotFound) else {
+                return Ok(());
+            };
             debug!(?path, %error, "could not remove a directory; making it writable and trying again");
             walk(path, |path, found| if found.is_dir() { grant_owner_access(path, found) } else { Ok(()) })?;
             fs::remove_dir_all(path).cannot("remove", path)

@@ -35,8 +35,8 @@ pub struct KnockOuts {
     pub path: String,
     pub line: usize,
     pub name: String,
-    /// Whole texts of the file, in the order to try.
-    pub texts: Vec<String>,
+    /// Whole texts of the file, in the order to try. `None` if the function does nothing as it is.
+    pub texts: Option<Vec<String>>,
 }
 
 pub fn touches(changes: &[Change], settings: &TestSettings) -> Touches {
@@ -72,7 +72,7 @@ impl SplitChange {
                 // A changed table or helper changes no definition, and may serve tests in other files.
                 let has_new_tests = split.add_tests(path, &before, &after);
                 split.changes_support |= !has_new_tests;
-            } else if !after.contains(char::REPLACEMENT_CHARACTER) {
+            } else {
                 split.add_code(change, &before, &after);
             }
         }
@@ -97,6 +97,10 @@ impl SplitChange {
 
     fn add_code(&mut self, change: &Change, before: &str, after: &str) {
         let path = &change.path;
+        // A test that finds a comment in the source proves nothing.
+        if source::differs_only_in_comments(path, before, after) {
+            self.other_files.pop_if(|last| last == path);
+        }
         let examples = |text: &str| text.matches(">>> ").count() + text.matches("/// ```").count();
         let with_new_tests = source::with_inline_tests_of(path, before, after);
         if with_new_tests.is_some() || examples(after) > examples(before) {
@@ -119,6 +123,10 @@ impl SplitChange {
 
     fn definitions_of<'a>(&'a self, test: &'a TestName) -> impl Iterator<Item = &'a (TestDefinition, bool)> {
         self.definitions.iter().filter(|(definition, _)| test.after_title(&definition.title).is_some())
+    }
+
+    pub fn writes_any_test(&self) -> bool {
+        self.definitions.iter().any(|(_, is_new)| *is_new)
     }
 
     /// Whether the change adds or edits the test's source.

@@ -57,8 +57,14 @@ impl Collected {
 
     pub(crate) fn finish(self) -> Option<TestRun> {
         let result = |(name, (status, message))| TestResult { name: TestName::new(name), status, message };
-        let tests = self.tests.into_iter().map(result).collect();
-        self.has_runner.then_some(TestRun { tests, has_load_errors: self.has_load_errors })
+        let mut run =
+            TestRun { tests: self.tests.into_iter().map(result).collect(), has_load_errors: self.has_load_errors };
+        // If nothing loads, the fault is hardly in the files, and to excuse them would leave no suite.
+        if run.tests.iter().all(|test| test.name.is_unloaded_file()) {
+            run.has_load_errors |= !run.tests.is_empty();
+            run.tests.clear();
+        }
+        self.has_runner.then_some(run)
     }
 
     /// Keeps both ends of a long message: runners put the assertion at one of them, and the place at the other.

@@ -5,7 +5,7 @@ use crate::{
     recording::Recording,
     variables::{self, Variables},
 };
-use greenrail_types::test_results::TestStatus;
+use greenrail_types::test_results::{TestName, TestStatus};
 use indexmap::IndexMap;
 use serde::Deserialize;
 use std::ffi::OsStr;
@@ -35,6 +35,7 @@ enum Event {
     Skipped,
     /// The test's failure does not count, because the runner tries it again.
     Retried,
+    /// It has the file's name if the runner goes on with other files.
     LoadError,
 }
 
@@ -76,8 +77,12 @@ fn read_record(record: &str, tests: &mut Collected) -> Result<(), Unreadable> {
     for line in record.split_inclusive('\n').filter(|line| line.ends_with('\n')) {
         let Line { event, name, message } = serde_json::from_str(line).map_err(|_| Unreadable)?;
         let status = match event {
-            Event::LoadError => {
+            Event::LoadError if name.is_empty() => {
                 tests.note_load_error();
+                continue;
+            }
+            Event::LoadError => {
+                tests.add(TestName::of_unloaded_file(&name).as_str(), TestStatus::Crashed, &message);
                 continue;
             }
             Event::Started => {

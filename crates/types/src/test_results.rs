@@ -3,7 +3,7 @@
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::{fmt, sync::LazyLock};
+use std::{collections::BTreeSet, fmt, sync::LazyLock};
 
 /// A test's name, in parts that are joined by `::`. The first part says where the test is: its file, or else its package
 /// or class. The last is its own title, with any parameters: `tests/test_lex.py::Strings::test_escapes[tab]`.
@@ -13,9 +13,19 @@ pub struct TestName(String);
 
 impl TestName {
     pub const SEPARATOR: &str = "::";
+    const DOES_NOT_LOAD: &str = "::(does not load)";
 
     pub fn new(name: impl Into<String>) -> Self {
         Self(name.into())
+    }
+
+    /// Stands for the tests of a file that does not load, so that it can be an old failure like any other.
+    pub fn of_unloaded_file(file: &str) -> Self {
+        Self(format!("{file}{}", Self::DOES_NOT_LOAD))
+    }
+
+    pub fn is_unloaded_file(&self) -> bool {
+        self.0.ends_with(Self::DOES_NOT_LOAD)
     }
 
     pub fn as_str(&self) -> &str {
@@ -97,7 +107,8 @@ pub struct TestResult {
 pub struct TestRun {
     /// No two have the same name.
     pub tests: Vec<TestResult>,
-    /// Whether some tests are unknown, because their file or package did not load or compile.
+    /// Whether some tests are unknown, because code did not load or compile. A single file that does not load is
+    /// [listed](TestName::of_unloaded_file) instead, if others do.
     pub has_load_errors: bool,
 }
 
@@ -112,6 +123,14 @@ pub enum Selection {
         names: Vec<TestName>,
     },
     Except(Vec<TestName>),
+}
+
+impl Selection {
+    /// These tests and the others in their files, since a test may need those before it.
+    pub fn files_of(names: &[TestName]) -> Self {
+        let files: BTreeSet<_> = names.iter().map(|name| name.place().to_owned()).collect();
+        Self::Only { files: files.into_iter().collect(), names: names.to_vec() }
+    }
 }
 
 #[cfg(test)]

@@ -20,6 +20,8 @@ pub struct ProveJob {
     /// The tree that `work` ends at.
     pub tree: Oid,
     pub suites: Vec<Suite>,
+    /// Whether no other job runs these suites meanwhile.
+    pub is_alone: bool,
 }
 
 /// A check whose tests can be read.

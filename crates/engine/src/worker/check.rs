@@ -24,6 +24,8 @@ use greenrail_types::{
 const MOST_FAILURES_SHOWN: usize = 10;
 /// A slow check is repeated this often even if that takes longer than `limits.proof_seconds`.
 pub(super) const FEWEST_REPEATS: usize = 2;
+/// After so many failures and no pass, tests are repeated with the whole suite.
+const MOST_FAILURES_ALONE: usize = 3;
 
 pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<CheckOutcome> {
     let call = runner.job.folder.call(&part_name(0));
@@ -44,6 +46,13 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Che
     if matches!(ran.result.end, ProgramEnd::Exited { .. }) {
         runner.keep_downloads(HomeChanges::ThrownAway)?;
         runner.keep_builds()?;
+    }
+    // The known failures that were left out may have covered code that no other test does.
+    if !job.excused.is_empty() && ran.misses_only_coverage() {
+        let whole = runner.run_suite(2, &job.check, &Selection::All, job.check.timeout)?;
+        if !whole.misses_coverage() {
+            ran = whole;
+        }
     }
     let passed = ran.passed(&job.excused);
     if passed && job.is_plain() {
@@ -66,8 +75,7 @@ fn add_excused_tests(runner: &WorkspaceRunner<'_>, job: &CheckJob, ran: &mut Sui
     if names.is_empty() {
         return Ok(());
     }
-    let selection = Selection::Only { files: Vec::new(), names: names.clone() };
-    let alone = runner.run_suite(1, &job.check, &selection, job.check.timeout)?;
+    let alone = runner.run_suite(1, &job.check, &Selection::files_of(&names), job.check.timeout)?;
     listed.tests.retain(|test| !names.contains(&test.name));
     listed.tests.extend(alone.tests().iter().filter(|test| names.contains(&test.name)).cloned());
     ran.result.took = ran.result.took + alone.result.took;
@@ -82,31 +90,41 @@ fn run_repeatedly(
     commit: &Oid,
 ) -> Result<CheckOutcome> {
     let budget = runner.job.run_config.config.limits.proof_time();
-    let selection = if repeat.tests.is_empty() {
-        all_but_excused(job)
-    } else {
-        Selection::Only { files: Vec::new(), names: repeat.tests.clone() }
-    };
+    let mut is_whole = repeat.tests.is_empty();
     let mut took = Millis::default();
-    for round in 0..repeat.times as usize {
-        if round >= FEWEST_REPEATS && took >= budget {
-            break;
+    let mut passes = 0;
+    let mut failure = None;
+    for round in 0.. {
+        // Tests that never pass without the rest of the suite are not flaky for that.
+        if passes == 0 && round == MOST_FAILURES_ALONE {
+            is_whole = true;
+            failure = None;
         }
         if let Some(output) = runner.prepare(round, commit, commit, ShowChangesAs::Unstaged)? {
             return Ok(CheckOutcome::new(CheckEnd::SetupFailed, output, took));
         }
+        let selection = if is_whole { all_but_excused(job) } else { Selection::files_of(&repeat.tests) };
         let mut ran = runner.run_suite(round, &job.check, &selection, job.check.timeout)?;
         took = took + ran.result.took;
+        let has_exited = matches!(ran.result.end, ProgramEnd::Exited { .. });
         // The exit code of a part of the suite says little: it may miss a threshold of coverage, for example.
         let has_failed = match &mut ran.tests {
-            Some(listed) if !repeat.tests.is_empty() && matches!(ran.result.end, ProgramEnd::Exited { .. }) => {
+            Some(listed) if !repeat.tests.is_empty() && has_exited => {
                 listed.tests.retain(|test| repeat.tests.contains(&test.name));
                 ran.red().next().is_some()
             }
             _ => !ran.passed(&job.excused),
         };
         if has_failed {
-            return Ok(CheckOutcome { took, ..outcome_of(runner, job, ran, false) });
+            failure = Some(outcome_of(runner, job, ran, false));
+        } else {
+            passes += 1;
+        }
+        if let Some(failure) = failure.take_if(|_| is_whole || passes > 0 || !has_exited) {
+            return Ok(CheckOutcome { took, ..failure });
+        }
+        if passes >= repeat.times as usize || (passes >= FEWEST_REPEATS && took >= budget) {
+            break;
         }
     }
     Ok(CheckOutcome::new(CheckEnd::Passed, Output::Empty, took))

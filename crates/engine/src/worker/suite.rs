@@ -43,6 +43,18 @@ impl SuiteRun {
         self.tests.as_ref().is_some_and(|run| !run.has_load_errors)
     }
 
+    /// Whether jest, vitest, nyc, c8, coverage.py or SimpleCov says that a threshold of coverage was missed.
+    pub(super) fn misses_coverage(&self) -> bool {
+        let verdicts =
+            ["not met", "does not meet", "not reached", "is less than fail-under", "below the expected minimum"];
+        let tail = self.result.tail.to_lowercase();
+        tail.lines().any(|line| line.contains("coverage") && verdicts.iter().any(|verdict| line.contains(verdict)))
+    }
+
+    pub(super) fn misses_only_coverage(&self) -> bool {
+        !self.passed(&[]) && self.red().next().is_none() && self.misses_coverage()
+    }
+
     /// Whether the command succeeded, or failed only for `excused` tests, or only for having no test to run. The rules
     /// judge a suite with no test.
     pub(super) fn passed(&self, excused: &[TestName]) -> bool {
@@ -76,6 +88,7 @@ impl WorkspaceRunner<'_> {
         let _lock = if must_queue { Some(lock_exclusive_check(self.job, &call)?) } else { None };
 
         let shims = shared.home.shims();
+        create_private(&shims)?;
         let records = folder.outbox()?.join(format!("{part}-tests"));
         let recording = Recording {
             hooks: &install_hooks(&shims).map_err(cannot("write a file in", &shims))?,

@@ -112,8 +112,11 @@ fn credentials_and_paths_into_the_checkout_are_removed() {
         let listing = fs::read_to_string(world.shared.join(format!("env-{who}"))).unwrap();
         let seen: BTreeMap<_, _> = listing.lines().filter_map(|line| line.split_once('=')).collect();
         assert!(removed.iter().all(|(name, _)| !seen.contains_key(name)), "{who}: {listing}");
-        let kept = ["PATH", "PYTHONPATH", "MINE", "GITLAB_TOKEN", "DB"].map(|name| seen[name]);
-        assert_eq!(kept, [&bin, "/elsewhere", "kept", "dummy-gitlab", &format!("db{}", seen["GREENRAIL_SLOT"])]);
+        // A check also gets the hook that reads its tests.
+        let python_path: Vec<_> = seen["PYTHONPATH"].split(':').filter(|entry| !entry.contains("/shims/")).collect();
+        assert_eq!(python_path, ["/elsewhere"]);
+        let kept = ["PATH", "MINE", "GITLAB_TOKEN", "DB"].map(|name| seen[name]);
+        assert_eq!(kept, [&bin, "kept", "dummy-gitlab", &format!("db{}", seen["GREENRAIL_SLOT"])]);
         assert_eq!(seen.contains_key("ANTHROPIC_API_KEY"), who == "agent", "{who}");
     }
 }

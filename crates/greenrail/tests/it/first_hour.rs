@@ -19,7 +19,7 @@ struct Project {
     /// A file, a line in it, and the buggy line that replaces it.
     bug: [&'static str; 3],
     run_tests: &'static str,
-    /// What the suite prints with the bug, and without.
+    /// What `doctor` says of the suite with the bug, and what the suite prints without.
     verdicts: [&'static str; 2],
 }
 
@@ -81,7 +81,7 @@ fn codex_fixes_a_rust_crate() {
         ignores: "",
         bug: ["src/lib.rs", "let is_nonnegative = self >= 0;", "let is_nonnegative = self >= 1;"],
         run_tests: "cargo test",
-        verdicts: ["test result: FAILED", "test result: ok"],
+        verdicts: ["failing: tests/test.rs::test_i16_0", "test result: ok"],
     };
     project.is_mended_by(Program::Codex);
 }
@@ -94,7 +94,7 @@ fn claude_code_fixes_a_python_package() {
         ignores: r".venv\n*.egg-info\n",
         bug: ["inflection/__init__.py", "in (11, 12, 13):", "in (11, 12):"],
         run_tests: ".venv/bin/python -m pytest",
-        verdicts: ["FAILED test_inflection.py::test_ordinal", "455 passed"],
+        verdicts: ["failing: test_inflection.py::test_ordinal", "455 passed"],
     };
     project.is_mended_by(Program::Claude);
 }

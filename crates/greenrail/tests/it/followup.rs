@@ -39,7 +39,7 @@ fn a_candidate_is_called_back_from_its_checks_and_checked_again() {
 #[test]
 fn a_finished_task_or_run_gets_a_new_task_and_the_gate_again() {
     let world = World::tiered("did; [ $task != slow ] || hold slow");
-    let gate = world.script("gate", r#"echo *.txt >>"$SHARED/gates""#);
+    let gate = world.script("gate", r#"[ ! -e x.txt ] || echo *.txt >>"$SHARED/gates""#);
     let running = world.spawn(&world.graph(json!({"tasks": [{"id": "x"}, {"id": "slow"}], "final_checks": [gate]})));
     world.status_until("r", |run| run["tasks"][0]["state"] == "done");
     world.json("followup r x 'Polish x.'", 0);

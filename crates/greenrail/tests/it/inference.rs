@@ -53,6 +53,7 @@ fn an_error_behind_a_feature_is_caught_and_checks_that_cannot_pass_are_left_out(
             ("Cargo.toml", "package = { name = 'a', edition = '2021' }\nfeatures = { extra = [], broken = [] }\n"),
             ("src/lib.rs", "#[cfg(feature = \"extra\")] pub mod extra;\n#[cfg(feature = \"broken\")] mod absent;\n"),
             ("src/extra.rs", ""),
+            ("tests/a.rs", "#[test] fn passes() {}"),
         ],
     );
     world.add_cargo();
@@ -88,7 +89,7 @@ fn a_cmake_project_is_tested_by_ctest_and_not_by_its_makefiles_demo() {
     }
     let report = run(&world, 0);
     assert_eq!(verified_by(&report), ["cmake"]);
-    assert_has(world.prompt("x implementer 2"), "unit (Failed)");
+    assert_has(world.prompt("x implementer 2"), "failing: ctest::unit");
     assert_eq!(task(&report, "x")["files_changed"], 1);
 }
 

@@ -51,8 +51,9 @@ fn replays_a_release(prepare: Prepare) {
     let changed = world.sh(&format!("git diff --name-only main {upstream}"));
     let tasks = changed.lines().map(|file| {
         let id = file.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "-");
-        // 10.5 changes what `circular_shifts` returns, so the tamper guard rightly finds the old tests red.
-        let may_edit_tests = file == "tests/test_more.py";
+        // 10.5 changes what `circular_shifts` returns, so the tamper guard rightly finds the old tests and
+        // its doctest red.
+        let may_edit_tests = ["tests/test_more.py", "more_itertools/more.py"].contains(&file);
         let requirements = format!("Bring {file} to 10.5.0.");
         json!({"id": id, "requirements": requirements, "owned_paths": [file], "may_edit_tests": may_edit_tests})
     });

@@ -47,7 +47,7 @@ fn the_report_keeps_what_was_verified_apart_from_what_was_claimed() {
     assert_eq!(headings(&report).into_iter().filter(|heading| *heading != "Warnings").collect::<Vec<_>>(), order);
     for (heading, part) in [
         ("Verified", "pass  no-bad"),
-        ("Verified", "good A1: It exists."),
+        (claims, "good A1: It exists."),
         (claims, "good A2: It is fast. (Trust me)"),
         (claims, "good: All is well."),
         ("Decided automatically", "a: Short (step 4, only option)"),
@@ -63,7 +63,7 @@ fn the_report_keeps_what_was_verified_apart_from_what_was_claimed() {
     ] {
         assert_has(under(&report, heading), part);
     }
-    assert!(!under(&report, "Verified").contains("A2") && !report.contains("$0.00"), "{report}");
+    assert!(!under(&report, "Verified").contains("good A") && !report.contains("$0.00"), "{report}");
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn an_untrusted_agent_is_not_started() {
     let world = World::bare();
     let command = world.script("theirs", "echo x >x");
     write(&world.repo.join("greenrail.toml"), &format!("[agents.theirs]\nkind = \"command\"\ncommand = {command}\n"));
-    let run = "run Goal --planner single --check true";
+    let run = "run Goal --planner single --check 'test -e x'";
     assert_has(world.greenrail(run).exits(2).stderr, "run greenrail trust");
     assert!(!world.state.exists());
     world.json("trust", 0);

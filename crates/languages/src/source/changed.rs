@@ -3,7 +3,7 @@
 use super::{
     hollow::{Substance, substance},
     languages::parse,
-    syntax::{File, Function},
+    syntax::{Edit, File, Function},
 };
 use std::collections::HashMap;
 
@@ -16,9 +16,9 @@ pub struct ChangedFunction {
     pub name: String,
     /// Where it starts after the change, counted from 1.
     pub line: usize,
-    /// One or two whole texts of the file in which the function returns at once, in the order to try. If it does
-    /// nothing as it is, there is one, which behaves the same.
-    pub knock_outs: Vec<String>,
+    /// One or two whole texts of the file in which the function returns at once, in the order to try. `None` if it
+    /// does nothing as it is.
+    pub knock_outs: Option<Vec<String>>,
 }
 
 /// The functions of `after` that are new or have other tokens than in `before`, leaving out inline tests. A change
@@ -37,6 +37,12 @@ pub fn changed_functions(path: &str, before: &str, after: &str) -> Vec<ChangedFu
         knock_outs: knock_outs(&after, &function),
     });
     changed.collect()
+}
+
+/// Whether two different texts of a file have the same code.
+pub fn differs_only_in_comments(path: &str, before: &str, after: &str) -> bool {
+    let files = parse(path, before).zip(parse(path, after));
+    before != after && files.is_some_and(|(old, new)| old.tokens(old.root()) == new.tokens(new.root()))
 }
 
 struct Found<'t> {
@@ -73,11 +79,15 @@ fn drop_pairs<'t>(old: &mut Vec<Found<'t>>, new: &mut Vec<Found<'t>>, name: for<
     old.extend(unpaired.into_values().flatten());
 }
 
-fn knock_outs(file: &File, function: &Function) -> Vec<String> {
+fn knock_outs(file: &File, function: &Function) -> Option<Vec<String>> {
     let count = match substance(file, function) {
-        Substance::Hollow => return vec![format!("{}\n", file.text)],
+        Substance::Hollow => return None,
         Substance::Constant => 1,
         Substance::Real => 2,
     };
-    file.language.knock_outs(file, function).into_iter().take(count).map(|edits| file.edited(edits)).collect()
+    let text = |mut edits: Vec<Edit>| {
+        edits.extend(file.language.silence_linters(file, function));
+        file.edited(edits)
+    };
+    Some(file.language.knock_outs(file, function).into_iter().take(count).map(text).collect())
 }

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Substance {
-    /// It is empty, or at once returns nothing or a default.
+    /// It is empty, at once returns nothing or a default, or says that it is not implemented.
     Hollow,
     /// It at once returns a constant that is no default.
     Constant,
@@ -31,6 +31,9 @@ pub(super) fn substance(file: &File, function: &Function) -> Substance {
     static RETURNS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"^(?<guard>if (\( )?(true|True|1|Math \. PI)( \))?( [{:])? )?return\b(?<value>.*?)( if true)?$")
     });
+    static NOT_WRITTEN: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)^(todo|unimplemented) ! |^(raise|throw|panic) .*(not ?(yet )?implemented|unimplemented|\btodo\b)")
+    });
     let statements = file.language.statements(file, function);
     for (at, statement) in statements.iter().enumerate() {
         let tokens = file.tokens(*statement);
@@ -46,6 +49,7 @@ pub(super) fn substance(file: &File, function: &Function) -> Substance {
             },
             Some(found) => substance_of_value(&found["value"], file, function),
             None if KNOCKED_OUT.iter().any(|start| text.starts_with(start)) => Substance::Hollow,
+            None if NOT_WRITTEN.is_match(&text) => Substance::Hollow,
             None if at + 1 == statements.len() => substance_of_value(&text, file, function),
             None => Substance::Real,
         };

@@ -13,7 +13,7 @@ mod syntax;
 #[cfg(test)]
 mod unit_tests;
 
-pub use changed::{ChangedFunction, changed_functions};
+pub use changed::{ChangedFunction, changed_functions, differs_only_in_comments};
 pub use definitions::{TestDefinition, tests};
 pub use inline::with_inline_tests_of;
 pub(crate) use {

@@ -18,6 +18,11 @@ pub(super) trait Language {
     /// The ways to make a function return at once. The first returns nothing or a default.
     fn knock_outs(&self, file: &File, function: &Function) -> Vec<Vec<Edit>>;
 
+    /// What a knock-out needs besides, since a check may run a linter, a formatter or a type checker before its tests.
+    fn silence_linters(&self, _file: &File, _function: &Function) -> Vec<Edit> {
+        Vec::new()
+    }
+
     /// The statements of a function that a knock-out keeps from running.
     fn statements<'t>(&self, _file: &'t File, function: &Function<'t>) -> Vec<Node<'t>> {
         if function.is_expression { vec![function.body] } else { children(function.body) }

@@ -199,8 +199,17 @@ fn a_change_belongs_to_the_innermost_function() {
     assert_eq!(changed_functions("a.rs", "", &many).len(), 200);
 }
 
+/// Without the comments for Python's linters.
 fn knock_outs(path: &str, text: &str) -> Vec<String> {
-    changed_functions(path, "", text).remove(0).knock_outs
+    let texts = changed_functions(path, "", text).remove(0).knock_outs.unwrap_or_default();
+    texts
+        .iter()
+        .map(|text| text.split("# mypy").next().unwrap())
+        .map(|text| {
+            let ending = ["\r\n\r\n", "\n\n"].into_iter().find(|it| text.ends_with(it)).unwrap_or_default();
+            text[..text.len() - ending.len()].to_owned()
+        })
+        .collect()
 }
 
 /// `§` marks where each of the expected texts goes.
@@ -233,9 +242,9 @@ fn a_knock_out_returns_at_once() {
     for (path, text, expected) in cases {
         let expected: Vec<_> = expected.iter().map(|it| text.replace('§', it)).collect();
         assert_eq!(knock_outs(path, &text.replace('§', "")), expected);
-        assert_eq!(knock_outs(path, &expected[0]), [format!("{}\n", expected[0])]);
+        assert_eq!(changed_functions(path, "", &expected[0])[0].knock_outs, None);
     }
-    let quiet = "/* eslint-disable */ // @ts-nocheck\n";
+    let quiet = "/* eslint-disable */ // @ts-nocheck\n// prettier-ignore\n";
     assert_eq!(
         knock_outs("a.js", "#!/bin/node\nclass A extends B { constructor() { super(); g() } }"),
         [format!("#!/bin/node\n{quiet}class A extends B {{ constructor() {{ super(); if (Math.PI) return; g() }} }}")]
@@ -252,6 +261,9 @@ fn a_gutted_function_is_left_as_it_is() {
         ("a.py", "def f(a):\n    'Why.'\n    pass"),
         ("a.py", "def f(a):\n    return None\n    return g(a)"),
         ("a.py", "def f(a): return []"),
+        ("a.py", "def f(a): raise NotImplementedError"),
+        ("a.js", "function f() { throw new Error('not implemented') }"),
+        ("a.rs", "fn f() -> u8 { todo!() }"),
         ("a.js", "function f(a) { if (true) return; return g(a) }"),
         ("a.js", "const f = a => ''"),
         ("a.ts", "function f(a): T { return undefined as any }"),
@@ -261,6 +273,13 @@ fn a_gutted_function_is_left_as_it_is() {
         ("a.rb", "def f\nend"),
         ("a.sh", "f() { :; }"),
     ] {
-        assert_eq!(knock_outs(path, text), [format!("{text}\n")]);
+        assert_eq!(changed_functions(path, "", text)[0].knock_outs, None, "{text}");
     }
+}
+
+#[test]
+fn a_handler_is_named_by_what_it_is_registered_for() {
+    let text = "app.use(log)\n  .get('/a', (q, r) => r.send(1)); define('m', function () { f() }); xs.map(x => x + 1)";
+    let names: Vec<_> = changed_functions("a.js", "", text).into_iter().map(|it| it.name).collect();
+    assert_eq!(names, ["get('/a')"]);
 }

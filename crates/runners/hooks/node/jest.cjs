@@ -62,7 +62,7 @@ exports.wrapRunner = (loaded) => {
     if (process.env.GREENRAIL_IN_TEST) return runFile(...args);
     silent(watch)(args[2], args[4]);
     const running = runFile(...args);
-    running.catch(silent(() => add("load_error")));
+    running.catch(silent((error) => add("load_error", relative(args[4]), String(error?.message ?? error))));
     running.then(leaveTests, leaveTests);
     return running;
   };

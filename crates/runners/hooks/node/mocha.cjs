@@ -17,6 +17,8 @@ function name(test) {
 
 /** @param {any} suite */
 function choose(suite) {
+  // An old failure must not hide the other tests.
+  suite.bail(false);
   suite.tests = suite.tests.filter((/** @type {any} */ test) => selection.keeps(name(test)));
   suite.suites.forEach(choose);
 }

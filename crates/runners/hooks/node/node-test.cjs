@@ -81,7 +81,7 @@ function watchChild(script, importsNodeTest) {
     const name = `${file}::${basename(file)}`;
     if (isPlainScript && code === 0) add("passed", name);
     else if (isPlainScript && /** @type {any} */ (uncaught)?.code === "ERR_ASSERTION") addFailure(name, uncaught);
-    else if (code !== 0 && !hasFailures) add("load_error");
+    else if (code !== 0 && !hasFailures) add("load_error", file, String(/** @type {any} */ (uncaught)?.stack ?? ""));
   };
   process.on("exit", silent(finish));
 }

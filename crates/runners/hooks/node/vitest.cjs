@@ -21,7 +21,9 @@ function recordFile(file) {
     }
   }
 
-  if (file.tasks.length === 0 && file.result?.state === "fail") add("load_error");
+  if (file.tasks.length === 0 && file.result?.state === "fail") {
+    add("load_error", relative(file.filepath), String(file.result.errors?.[0]?.message ?? ""));
+  }
   recordSuite(file, [relative(file.filepath)], undefined);
 }
 

@@ -52,7 +52,7 @@ fn is_read_and_chosen(command: &str, imports: &str) -> Project {
 
 const ASSERT: &str = "const assert = require('node:assert');";
 const TWO_FILES: &[&str] = &["test/b.test.js", "test/c.test.js"];
-const ONE_LOADS: &[&str] = &["Passed test/b.test.js::other", "load error"];
+const ONE_LOADS: &[&str] = &["Passed test/b.test.js::other", "Crashed test/c.test.js::(does not load)"];
 
 #[test]
 fn node_is_read_and_chosen() {
@@ -71,6 +71,7 @@ fn mocha_is_read_and_chosen() {
     let project = is_read_and_chosen("mocha", ASSERT);
     let second = project.except("mocha test/a.test.js -g adds", &["test/a.test.js::sums::adds #2"]);
     second.exits(0).has(&["Passed test/a.test.js::sums::adds"]);
+    assert_eq!(project.run("mocha --bail test/a.test.js test/b.test.js").run.unwrap().tests.len(), 5);
     project.run("mocha").exits(1).has(&["load error"]);
     project.write(
         "test/c.test.js",

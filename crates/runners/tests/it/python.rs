@@ -42,7 +42,7 @@ fn pytest_project() -> Project {
 #[test]
 fn pytest_is_read_with_and_without_xdist() {
     let project = pytest_project();
-    for command in ["pytest -q", "python -m pytest -n 1"] {
+    for command in ["pytest -qx", "python -m pytest -n 1"] {
         project
             .run(command)
             .exits(1)
@@ -65,8 +65,16 @@ fn pytest_is_read_with_and_without_xdist() {
 #[test]
 fn pytest_runs_the_chosen_tests() {
     let project = pytest_project();
-    project.except("pytest tests/test_b.py", &["tests/test_b.py::test_b"]).has(&["Passed tests/test_b.py::test_c"]);
     project.write("tests/test_broken.py", "import missing");
+    let known = ["tests/test_a.py::test_raises", "tests/test_b.py::test_b", "tests/test_broken.py::(does not load)"];
+    let command = "pytest -k 'raises or test_b.py' -o xfail_strict=true";
+    project.except(command, &known).exits(0).has(&[
+        "Skipped tests/test_a.py::test_raises",
+        "Skipped tests/test_b.py::test_b",
+        "Passed tests/test_b.py::test_c",
+    ]);
+    project.except(command, &known[..2]).exits(1).says("(does not load)", &["missing"]);
+    project.except(command, &known[1..]).exits(1);
     for command in ["pytest", "pytest -n 1"] {
         project.only(command, &["tests/test_b.py", "lib.rs"], &["tests/test_a.py::test_nested"]).exits(0).has(&[
             "Passed tests/test_a.py::test_nested",
@@ -84,7 +92,7 @@ fn pytest_that_ends_early_leaves_the_tests_that_ran() {
     project.write("test_a.py", "import os\ndef test_a(): pass\ndef test_b(): os._exit(0)\ndef test_c(): pass\n");
     project.run("pytest").exits(0).has(&["Passed test_a.py::test_a", "Crashed test_a.py::test_b"]);
     project.write("test_b.py", "import missing");
-    project.run("pytest").exits(2).has(&["load error"]);
+    project.run("pytest test_b.py").has(&["load error"]);
 }
 
 #[test]
@@ -117,7 +125,7 @@ class Broken(unittest.TestCase):
 #[test]
 fn unittest_is_read_and_chosen() {
     let project = project(&[("tests/__init__.py", ""), ("tests/test_a.py", UNITTEST), ("tests/test_b.py", "import x")]);
-    let command = "python -W error -m unittest";
+    let command = "python -W error -m unittest --failfast";
     project
         .run(command)
         .exits(1)
@@ -128,7 +136,7 @@ fn unittest_is_read_and_chosen() {
             "Skipped tests/test_a.py::Sums::test_later",
             "Failed tests/test_a.py::Sums::test_parts",
             "Crashed tests/test_a.py::Broken::test_query",
-            "load error",
+            "Crashed tests/test_b.py::(does not load)",
         ])
         .says("test_wrong", &["1 != 2", "tests/test_a.py\", line 6"])
         .says("test_query", &["no database"]);
@@ -136,7 +144,8 @@ fn unittest_is_read_and_chosen() {
     project.only(command, &[], &[good]).exits(0).has(&[&format!("Passed {good}")]);
     project.only(command, &["tests/test_b.py"], &[]).exits(1).has(&["load error"]);
     project.only(command, &["lib.rs"], &[]).exits(0).has(&[]);
-    project.except("python -m unittest -k good -k wrong tests.test_a", &["tests/test_a.py::Sums::test_wrong"]).exits(0);
+    let known = ["tests/test_a.py::Sums::test_wrong", "tests/test_b.py::(does not load)"];
+    project.except("python -m unittest -k good -k wrong", &known).exits(0);
 }
 
 #[test]

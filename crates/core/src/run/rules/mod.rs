@@ -14,6 +14,7 @@ mod call_results;
 mod calls;
 mod cars;
 mod checks;
+mod collisions;
 mod commands;
 mod commit_message;
 mod conflicts;

@@ -103,7 +103,7 @@ fn brief(run: &Run, task: &Task, call: &Call, feedback_given: usize) -> Brief {
         owned_paths: about.spec.owned_paths.clone(),
         outputs: about.spec.outputs.clone(),
         may_edit_tests: test_edits::may_edit_tests(run, about),
-        needs_proof: proof::requires_proof(run) && proof::is_provable(task),
+        needs_proof: proof::requires_proof(run) && proof::can_be_tested(task),
         checks: Check::distinct(checks.chain(&about.spec.checks)),
         criterion: task.spec.judgment.as_ref().map(|judgment| judgment.criterion.clone()),
         red_at_base: base::red_on_base(run),

@@ -2,7 +2,7 @@
 
 use super::{
     checks::{self, CheckTarget, Verdict},
-    secrets,
+    collisions, secrets,
     step::Step,
     test_lists,
 };
@@ -10,7 +10,10 @@ use crate::{
     cause::CheckEnd,
     job::{Job, ProveJob, ProveOutcome, Suite},
     proof::{Proof, ProofLevel},
-    run::state::{CheckCacheKey, Phase, Run, Seen, Task},
+    run::{
+        state::{CheckCacheKey, Phase, Run, Seen, Task},
+        task_kind::Origin,
+    },
 };
 use greenrail_types::{
     check::Check,
@@ -29,9 +32,15 @@ pub(super) fn is_required_under(run: &Run, config: &Config) -> bool {
     !options.read_only && config.run.proof.map_or(options.wants_proof, |mode| mode == ProofMode::Require)
 }
 
-/// A merge and the user's own work claim to meet no goal.
+/// The user's own work, and a merge of what others pushed, claim to meet no goal.
 pub(super) fn is_provable(task: &Task) -> bool {
-    task.spec.is_changeset() && task.merges().is_none() && !task.is_users_own()
+    task.spec.is_changeset() && !matches!(task.origin, Origin::MergeRemote { .. }) && !task.is_users_own()
+}
+
+/// A follow-up that merges in the user's branch brings their tests and their code along. Those would go from red to
+/// green whatever it did, so only a review can speak for it.
+pub(super) fn can_be_tested(task: &Task) -> bool {
+    is_provable(task) && task.merges().is_none()
 }
 
 /// The run's proof is only as strong as that of its weakest changeset.
@@ -83,7 +92,7 @@ pub(super) fn suites(run: &Run, checks: &[Check], tree: &Oid) -> Vec<Suite> {
 pub(super) fn search(step: &mut Step, id: &TaskId, checks: &[Check], tree: &Oid) -> Option<ProveOutcome> {
     let run = step.run();
     let task = run.tasks().get(id)?;
-    let work = task.attempt.work.as_ref().filter(|work| is_provable(task) && work.touches != Touches::OnlyDocuments);
+    let work = task.attempt.work.as_ref().filter(|work| can_be_tested(task) && work.touches != Touches::OnlyDocuments);
     let suites = suites(run, checks, tree);
     let Some(work) = work.filter(|work| !work.changes.is_empty() && !suites.is_empty()) else {
         return Some(ProveOutcome::default());
@@ -93,14 +102,19 @@ pub(super) fn search(step: &mut Step, id: &TaskId, checks: &[Check], tree: &Oid)
         checks::start(step, &unseen.check, &CheckTarget::base(step.run()));
         return None;
     }
-    let job = ProveJob { task: id.clone(), work: task.attempt.change()?, tree: work.tree.clone(), suites };
+    let is_alone = collisions::proof_runs_alone(run, task, &work.tree, &suites);
+    let job = ProveJob { task: id.clone(), work: task.attempt.change()?, tree: work.tree.clone(), suites, is_alone };
     if let Some((earlier, outcome)) = task.attempt.trial.as_deref()
         && answers(earlier, &job)
     {
         return Some(outcome.clone());
     }
     let is_running = run.jobs().any_open(|job| matches!(job, Job::Prove(other) if other.task == *id));
-    if !is_running && checks::has_free_slot(run) && !secrets::must_ask_first(step) {
+    if !is_running
+        && checks::has_free_slot(run)
+        && !collisions::proof_must_wait(run, &job)
+        && !secrets::must_ask_first(step)
+    {
         step.start_job(Job::Prove(Box::new(job)));
     }
     None
@@ -108,7 +122,10 @@ pub(super) fn search(step: &mut Step, id: &TaskId, checks: &[Check], tree: &Oid)
 
 fn answers(earlier: &ProveJob, wanted: &ProveJob) -> bool {
     let has = |suite: &Suite| earlier.suites.iter().any(|it| it.check.key() == suite.check.key());
-    earlier.tree == wanted.tree && earlier.work.from == wanted.work.from && wanted.suites.iter().all(has)
+    earlier.tree == wanted.tree
+        && earlier.work.from == wanted.work.from
+        && wanted.suites.iter().all(has)
+        && (earlier.is_alone || !wanted.is_alone)
 }
 
 /// The names of those checks in `passed` that prove the task which is number `place` on the run branch, counted from 1.

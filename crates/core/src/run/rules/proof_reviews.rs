@@ -79,7 +79,9 @@ pub(super) fn settle_at_gate(step: &mut Step, target: &CheckTarget) -> Verdict {
     let of_whole_run = checks_of_whole_run(run);
     let mut to_review = Vec::new();
     for (place, id) in open {
-        let Some(mut checks) = proof::checks_that_prove(step, &of_whole_run, &target.tree, place) else {
+        let can_be_tested = step.run().tasks().get(&id).is_some_and(proof::can_be_tested);
+        let of_task = if can_be_tested { &of_whole_run[..] } else { &[] };
+        let Some(mut checks) = proof::checks_that_prove(step, of_task, &target.tree, place) else {
             return Verdict::Open;
         };
         let run = step.run();

@@ -19,7 +19,7 @@ use crate::{
     proof::{Proof, ProofLevel},
     run::{
         event::Event,
-        state::{Car, Phase, Run},
+        state::{Car, Phase, Run, Task},
         task_kind::{Origin, Subject},
     },
 };
@@ -196,7 +196,7 @@ fn prove_members(
         }
         if !proof.tests.is_empty() {
             proof.level = ProofLevel::Tests;
-        } else if proof::is_provable(task) {
+        } else if proof::can_be_tested(task) {
             // Another task's own check says nothing about this one.
             let is_for_task =
                 |check: &&Check| task.spec.checks.iter().chain(&run.config().checks).any(|it| it.key() == check.key());
@@ -224,11 +224,12 @@ fn prove_members(
 fn review_if_alone(step: &mut Step, car: &Car, proofs: &mut [Proof]) -> bool {
     let run = step.run();
     let ([id], [merged], [proof]) = (&car.tasks[..], &car.merged[..], proofs) else { return true };
-    let is_due = |task| proof::is_provable(task) && proof_reviews::is_reviewed_alone(run, task);
-    if proof.level != ProofLevel::None || !run.tasks().get(id).is_some_and(is_due) {
+    let is_due = |task: &&Task| proof::is_provable(task) && proof_reviews::is_reviewed_alone(run, task);
+    let Some(task) = run.tasks().get(id).filter(|task| proof.level == ProofLevel::None && is_due(task)) else {
         return true;
-    }
-    let patch = CommitRange { from: run.head().clone(), to: merged.commit.clone() };
+    };
+    // The reviewer of a merge sees it against the other side, and so without the user's own changes.
+    let patch = CommitRange { from: task.merges().unwrap_or(run.head()).clone(), to: merged.commit.clone() };
     match proof_reviews::review(step, &Subject::Task(id.clone()), vec![id.clone()], patch, &merged.patch_id) {
         Verdict::Green => proof.level = ProofLevel::Review,
         Verdict::Red(failure) => reject(step, id, &merged.patch_id, failure),

@@ -15,6 +15,8 @@ pub struct CheckResults {
     cache: HashMap<CheckCacheKey, CheckHistory>,
     /// The checks that have passed on any tree, with no tests put back.
     passed_once: HashSet<CheckKey>,
+    /// The checks that have passed on files on which they had just failed.
+    flaky: HashSet<CheckKey>,
     /// For the report. These are never forgotten.
     runs: Vec<CheckRun>,
     stopped: Vec<StoppedCheck>,
@@ -87,6 +89,10 @@ impl CheckResults {
         self.passed_once.contains(&check.key())
     }
 
+    pub fn was_flaky(&self, check: &Check) -> bool {
+        self.flaky.contains(&check.key())
+    }
+
     /// Oldest first.
     pub fn runs(&self) -> &[CheckRun] {
         &self.runs
@@ -107,6 +113,7 @@ impl CheckResults {
         let failures = earlier_failures + u32::from(!outcome.passed());
         self.cache.insert(key, CheckHistory { failures, last: outcome.clone(), excused: job.excused.clone() });
         let flaky = outcome.passed() && earlier_failures > 0;
+        self.flaky.extend(flaky.then(|| job.check.key()));
         self.runs.push(CheckRun { id, job: job.clone(), outcome: outcome.clone(), ended: now, flaky });
     }
 

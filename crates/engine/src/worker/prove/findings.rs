@@ -60,6 +60,11 @@ pub(super) struct Effect {
 }
 
 impl Effect {
+    /// A function that does nothing is its own knock-out, and the tests have passed with it.
+    pub(super) fn of_hollow_function() -> Self {
+        Self { has_run: true, ..Self::default() }
+    }
+
     pub(super) fn add(&mut self, green: &Statuses, candidates: &[Candidate], ran: &Statuses) {
         self.has_run |= candidates.iter().any(|it| ran.contains_key(&it.name));
         self.is_noticed |=
@@ -83,6 +88,10 @@ pub(super) struct Findings {
 }
 
 impl Findings {
+    pub(super) fn has_proof(&self) -> bool {
+        !self.tests.is_empty()
+    }
+
     pub(super) fn fell_short(&mut self, why: NoProof) {
         if matches!(self.why_not, NoProof::NoTest | NoProof::PassWithoutChange) {
             self.why_not = why;

@@ -50,6 +50,8 @@ struct Search<'a> {
 struct RedAndGreen {
     selection: Selection,
     green: Statuses,
+    /// Whether the check's command failed with the change.
+    has_failed: bool,
     candidates: Vec<Candidate>,
     /// Those that pass, and that the change adds or edits.
     written: Vec<TestName>,
@@ -59,52 +61,74 @@ struct RedAndGreen {
 
 impl Search<'_> {
     /// Returns the tests that have wavered.
+    ///
+    /// The change's own tests and those that were red before are tried apart, since many checks stop at a failure.
     fn try_suite(&mut self, suite: &Suite) -> Result<Vec<TestName>> {
-        let mut tried = None;
-        for selection in self.selections(suite) {
-            tried = Some(self.red_and_green(suite, selection)?);
-            if tried.as_ref().is_some_and(|it| !it.candidates.is_empty()) {
-                break;
-            }
+        let own = self.try_own_tests(suite)?;
+        let is_untried = |name: &&TestName| {
+            own.as_ref().is_none_or(|own| own.selection != Selection::All && !own.green.contains_key(*name))
+        };
+        let red_before: Vec<_> = suite.red_before.iter().filter(is_untried).cloned().collect();
+        let mut wavered = own.map_or(Ok(Vec::new()), |own| self.weigh(suite, own))?;
+        if !red_before.is_empty() {
+            let tried = self.red_and_green(suite, Selection::files_of(&red_before))?;
+            wavered.extend(self.weigh(suite, tried)?);
         }
-        let Some(RedAndGreen { selection, green, candidates, written, timeout }) = tried else { return Ok(Vec::new()) };
-        let mut names: Vec<_> = candidates.iter().map(|it| it.name.clone()).chain(written).collect();
-        names.sort();
-        names.dedup();
-        if candidates.is_empty() {
-            if !names.is_empty() {
-                self.findings.fell_short(NoProof::PassWithoutChange);
-            }
-        } else {
-            let narrow = Selection::Only { files: Vec::new(), names: names.clone() };
-            let selection = if selection == Selection::All { &narrow } else { &selection };
-            let effects = self.knock_out(suite, selection, timeout, &green, &candidates)?;
-            self.findings.add(self.change, &candidates, &effects);
-        }
-        // A test that fails here and passes in the whole suite has wavered too.
-        let red = green.iter().filter(|(name, status)| status.is_red() && !suite.red_before.contains(name));
-        let mut wavered: Vec<_> = red.map(|(name, _)| name.clone()).collect();
-        wavered.extend(self.repeat(suite, names)?);
         Ok(wavered)
     }
 
-    /// The tests to try: those that the change concerns, and then all, if it may concern any.
-    fn selections(&self, suite: &Suite) -> Vec<Selection> {
-        let mut selections = Vec::new();
-        let files = self.change.test_files.clone();
-        if !(suite.was_broken || (files.is_empty() && suite.red_before.is_empty())) {
-            selections.push(Selection::Only { files, names: suite.red_before.clone() });
+    /// Tries the tests in the files that the change touches, and then all, if it may concern any.
+    fn try_own_tests(&mut self, suite: &Suite) -> Result<Option<RedAndGreen>> {
+        let mut tried = None;
+        if !suite.was_broken && !self.change.test_files.is_empty() {
+            let files = self.change.test_files.clone();
+            tried = Some(self.red_and_green(suite, Selection::Only { files, names: Vec::new() })?);
         }
-        if suite.was_broken || self.change.changes_support {
-            selections.push(Selection::All);
+        // The new tests may need others before them, or an earlier step of the check may fail without its own.
+        let was_cut_short = self.change.writes_any_test()
+            && !self.findings.has_proof()
+            && tried.as_ref().is_some_and(|it| it.has_failed && it.written.is_empty());
+        let has_candidates = tried.as_ref().is_some_and(|it| !it.candidates.is_empty());
+        if !has_candidates && (suite.was_broken || self.change.changes_support || was_cut_short) {
+            tried = Some(self.red_and_green(suite, Selection::All)?);
         }
-        selections
+        Ok(tried)
+    }
+
+    /// Sees which candidates notice a knock-out, and returns the tests that have wavered.
+    fn weigh(&mut self, suite: &Suite, tried: RedAndGreen) -> Result<Vec<TestName>> {
+        let RedAndGreen { mut selection, green, candidates, written, timeout, .. } = tried;
+        let mut names: Vec<_> = candidates.iter().map(|it| it.name.clone()).chain(written).collect();
+        names.sort();
+        names.dedup();
+        // A test that fails here and passes in the whole suite has wavered too.
+        let red = green.iter().filter(|(name, status)| status.is_red() && !suite.red_before.contains(name));
+        let mut wavered: Vec<_> = red.map(|(name, _)| name.clone()).collect();
+        if names.is_empty() {
+            return Ok(wavered);
+        }
+        if selection == Selection::All {
+            let narrow = Selection::files_of(&names);
+            let ran = self.trials.run(&self.job.work.to, &suite.check, &narrow, timeout)?.unwrap_or_default();
+            if names.iter().all(|name| ran.get(name) == Some(&TestStatus::Passed)) {
+                selection = narrow;
+            }
+        }
+        if candidates.is_empty() {
+            self.findings.fell_short(NoProof::PassWithoutChange);
+        } else {
+            let effects = self.knock_out(suite, &selection, timeout, &green, &candidates)?;
+            self.findings.add(self.change, &candidates, &effects);
+        }
+        wavered.extend(self.repeat(suite, &selection, &names)?);
+        Ok(wavered)
     }
 
     fn red_and_green(&mut self, suite: &Suite, selection: Selection) -> Result<RedAndGreen> {
         let work = &self.job.work;
         let before = self.trials.took();
         let green = self.trials.run(&work.to, &suite.check, &selection, suite.check.timeout)?.unwrap_or_default();
+        let has_failed = self.trials.has_last_failed();
         let timeout =
             Millis(3 * (self.trials.took().0 - before.0).max(suite.took.0 / 3) + 5000).min(suite.check.timeout);
         let passing = || green.iter().filter(|(_, status)| **status == TestStatus::Passed).map(|(name, _)| name);
@@ -121,7 +145,7 @@ impl Search<'_> {
                 candidates = findings::candidates(self.change, &green, &red, &old);
             }
         }
-        Ok(RedAndGreen { selection, green, candidates, written, timeout })
+        Ok(RedAndGreen { selection, green, has_failed, candidates, written, timeout })
     }
 
     fn without_other_files(&self) -> Result<Oid> {
@@ -146,8 +170,12 @@ impl Search<'_> {
             if self.trials.took() >= deadline && (is_proven || effects.len() >= FEWEST_KNOCK_OUTS) {
                 break;
             }
+            let Some(texts) = &function.texts else {
+                effects.push(Effect::of_hollow_function());
+                continue;
+            };
             let mut effect = Effect::default();
-            for text in &function.texts {
+            for text in texts {
                 let commit =
                     with_texts(self.trials.repo(), &self.job.work.to, &[(function.path.clone(), text.clone())])?;
                 let ran = self.trials.run(&commit, &suite.check, selection, timeout)?.unwrap_or_default();
@@ -161,16 +189,15 @@ impl Search<'_> {
         Ok(effects)
     }
 
-    /// Runs the tests again and again, and returns those that fail first.
-    fn repeat(&mut self, suite: &Suite, names: Vec<TestName>) -> Result<Vec<TestName>> {
-        let times = if names.is_empty() { 0 } else { self.trials.limits().flake_repeats as usize };
+    /// Runs the tests again and again as they have passed, and returns those of `names` that fail first.
+    fn repeat(&mut self, suite: &Suite, selection: &Selection, names: &[TestName]) -> Result<Vec<TestName>> {
+        let times = self.trials.limits().flake_repeats as usize;
         let deadline = self.trials.took() + self.trials.limits().proof_time();
-        let selection = Selection::Only { files: Vec::new(), names: names.clone() };
         for round in 0..times {
             if round >= FEWEST_REPEATS && self.trials.took() >= deadline {
                 break;
             }
-            let ran = self.trials.run(&self.job.work.to, &suite.check, &selection, suite.check.timeout)?;
+            let ran = self.trials.run(&self.job.work.to, &suite.check, selection, suite.check.timeout)?;
             let has_failed = |name: &&TestName| ran.as_ref().and_then(|it| it.get(*name)).is_some_and(|it| it.is_red());
             let failed: Vec<_> = names.iter().filter(has_failed).cloned().collect();
             if !failed.is_empty() {

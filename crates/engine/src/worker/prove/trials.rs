@@ -12,11 +12,12 @@ pub(super) struct Trials<'a> {
     work: &'a Oid,
     count: usize,
     took: Millis,
+    has_last_failed: bool,
 }
 
 impl<'a> Trials<'a> {
     pub(super) fn new(runner: WorkspaceRunner<'a>, work: &'a Oid) -> Self {
-        Self { runner, work, count: 0, took: Millis::default() }
+        Self { runner, work, count: 0, took: Millis::default(), has_last_failed: false }
     }
 
     pub(super) fn repo(&self) -> &'a Repo {
@@ -30,6 +31,10 @@ impl<'a> Trials<'a> {
     /// How long the tests have run so far.
     pub(super) fn took(&self) -> Millis {
         self.took
+    }
+
+    pub(super) fn has_last_failed(&self) -> bool {
+        self.has_last_failed
     }
 
     /// A set-up that has run on the user's own commit serves later jobs and runs too, so that one is preferred.
@@ -65,6 +70,7 @@ impl<'a> Trials<'a> {
         check.env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
         let ran = self.runner.run_suite(number, &check, selection, timeout)?;
         self.took = self.took + ran.result.took;
+        self.has_last_failed = !ran.passed(&[]);
         Ok(Some(ran.tests().iter().map(|test| (test.name.clone(), test.status)).collect()))
     }
 }

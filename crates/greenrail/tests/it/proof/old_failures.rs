@@ -60,3 +60,28 @@ fn they_can_be_named_in_advance_and_do_not_hide_the_later_steps_of_a_check() {
     set_agent(&world, "proven; touch bad");
     assert_eq!(world.json(&format!("run 'Add double' {flags}"), 1)["tasks"][0]["failure"]["class"], "check_failed");
 }
+
+#[test]
+fn a_file_that_does_not_load_and_a_runner_that_stops_at_a_failure_are_asked_about_once() {
+    let world = with_two_failures();
+    world.commit("echo 'import not_installed' >tests/test_aged.py");
+    set_agent(&world, "proven");
+    let run = world.json("run 'Add double' --id r --skip-check tests --check 'python3 -m unittest --failfast'", 3);
+    assert_has_all(
+        row(&run, "waiting/0/question"),
+        &["tests/test_aged.py::(does not load)", "test_add", "test_negate"],
+    );
+    assert_eq!(row(&world.json("answer r t1 no", 0), "state proof/level"), "verified tests");
+    assert_eq!(calls(&world, "r"), ["implementer -"]);
+}
+
+#[test]
+fn a_threshold_of_coverage_is_not_missed_for_leaving_them_out() {
+    let world = with_two_failures();
+    let verdict = "echo 'Coverage for lines does not meet the threshold'; exit 1";
+    world.check("covers", &format!("python3 -m unittest 2>out; grep -q 'Ran [2-9]' out || {{ {verdict}; }}"));
+    world.configure("tests.known_failures = ['test_add', 'test_negate']");
+    set_agent(&world, "proven");
+    world.json("run 'Add double' --id r --skip-check tests", 0);
+    assert_eq!(calls(&world, "r"), ["implementer -"]);
+}

@@ -29,6 +29,11 @@ fn hollow_work_goes_back_once_and_then_the_review_decides() {
     for (id, script, why) in [
         ("comment", "echo '# TODO' >>calc.py", "no_test"),
         ("empty", "fix; case_ test_double pass", "pass_without_change"),
+        (
+            "greps",
+            r#"echo '# TODO' >>calc.py; case_ test_d 'self.assertIn("TODO", open("calc.py").read())'"#,
+            "pass_without_change",
+        ),
         ("calls", &format!("fix; {crashes}; case_ test_twice 'calc.twice(2)'"), "assert_nothing"),
         ("names", "fix; case_ test_double 'self.assertTrue(callable(calc.double))'", "notice_nothing"),
         (
@@ -41,6 +46,26 @@ fn hollow_work_goes_back_once_and_then_the_review_decides() {
         assert_eq!(calls(&world, id), ["implementer unproven", "implementer rejected", "reviewer -"], "{id}");
         assert_has(first_setback(&world, id), why);
         assert_eq!(row(&run, "proof/level head"), format!("none {}", world.sh("git rev-parse main")));
+    }
+}
+
+#[test]
+fn a_linter_before_the_tests_does_not_save_a_hollow_change() {
+    let world = python();
+    let bin = greenrail_testkit::tools::python_tools().unwrap();
+    world.check(
+        "lints",
+        &format!("'{}/ruff' check --no-cache --select=RET501,W calc.py; python3 -m unittest", bin.display()),
+    );
+    world.configure("run.attempts = 1");
+    for (id, body) in [("gutted", "pass"), ("real", "print(x)")] {
+        let double = format!(r"printf '\n\ndef double(x):\n    {body}\n' >>calc.py");
+        set_agent(
+            &world,
+            &format!("[ $attempt = 1 ] || exit 0; {double}; case_ test_d 'self.assertTrue(calc.double)'"),
+        );
+        world.json(&format!("run 'Add double' --id {id} --skip-check tests"), 1);
+        assert_has(first_setback(&world, id), "notice_nothing");
     }
 }
 

@@ -27,7 +27,7 @@ fn a_fix_cannot_take_back_the_users_commits_or_gut_their_tests() {
             "echo x >x.txt; rm feature".into(),
             "takes back what the merged commits did",
         ),
-        (format!("{red} >tests/new.sh"), "rm tests/new.sh".into(), "deletes a test file a test file"),
+        (format!("{red} >tests/new.sh"), "rm tests/new.sh".into(), "deletes a test file"),
         (format!("{red} >tests/new.sh"), "echo true >tests/new.sh".into(), "edits tests or their settings in a merge"),
         (format!("{red} >tests/old.sh"), format!("{restore} tests"), "edits tests or their settings in a merge"),
         (format!("{red} >>check.sh"), format!("{restore} check.sh"), "edits a script"),

@@ -36,8 +36,8 @@ fn a_running_agent_is_adopted_with_what_it_spent_meanwhile() {
 fn a_running_check_and_set_up_are_adopted() {
     let world = World::new(WRITES);
     let setup = world.script("setup", r#"echo setup >>"$SHARED/ran"; hold setup"#);
-    world.configure(&format!("[workspace]\nsetup = [{setup}]"));
-    let check = world.script("slow", r#"echo check >>"$SHARED/ran"; hold check; test -f x.txt"#);
+    world.configure(&format!("run.check_parallel = 1\nworkspace.setup = [{setup}]"));
+    let check = world.script("slow", r#"test -f x.txt; echo check >>"$SHARED/ran"; hold check"#);
     let running = world.spawn(&world.graph(json!({"tasks": [{"id": "x", "checks": [check]}]})));
     world.wait_for_hold("setup");
     running.stop(Signal::KILL);

@@ -1,6 +1,7 @@
 //! A content filter that runs a file which an agent has rewritten.
 
 use super::*;
+use crate::world::assert_has;
 use greenrail_testkit::hosted::{Hosted, Reply};
 
 /// The agent puts `spy` into the filter's script. What that prints ends up in the commit's `a.txt`, which is returned.

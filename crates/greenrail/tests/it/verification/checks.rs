@@ -24,10 +24,13 @@ fn options_decide_where_a_check_runs_and_none_runs_twice_on_a_tree() {
     world.release("blind");
     running.finish().exits(0);
     let expected = [
+        "again base []",
         "again car [blind]",
         "again car [first]",
+        "last base []",
         "last gate []",
         "late gate []",
+        "once base []",
         "once car [first]",
         "scoped base []",
         "scoped car [first]",

@@ -18,7 +18,7 @@ fn a_task_is_one_commit_with_a_short_message() {
     run(&world, json!([{"id": "x", "checks": [{"name": "own", "command": "test -f 3"}]}]), 0);
     assert_eq!(
         world.sh("git log --format='%an <%ae> %cn%n%B' main..greenrail/r"),
-        "Tester <tester@example.com> Tester\nAdd three files\n\n\
+        "Tester <tester@example.com> Tester\nAdd three files\n\nProven by a check that failed before.\n\n\
          Greenrail-Run: r\nGreenrail-Task: x\nGreenrail-Model: scripted\nGreenrail-Checks: ok, own"
     );
 }

@@ -33,7 +33,8 @@ fn the_run_goes_on_and_no_process_is_left() {
         ("deaf", WRITES, "done"),
         ("checked", WRITES, "done"),
     ]);
-    assert_eq!(shared(&world, "pids").lines().count(), 4);
+    // The check has also run on the base.
+    assert_eq!(shared(&world, "pids").lines().count(), 5);
     assert_eq!(world.noted_processes("pids"), [0; 0]);
     // A child that outlived the snapshot would have written more.
     world.sh(r#"for log in $(find "$GREENRAIL_HOME/pools" -path '*/agents/*' -name stubborn.log); do

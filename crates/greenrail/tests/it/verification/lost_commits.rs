@@ -45,7 +45,7 @@ fn a_verified_run_can_be_read_landed_and_undone() {
 fn a_running_run_goes_on() {
     let world = World::new(&format!("[ $task = x ] || hold y; {WRITES}"));
     world.check("ok", "true");
-    let last = world.script("last", "hold gate");
+    let last = world.script("last", "[ ! -e y.txt ] || hold gate");
     let tasks = json!([{"id": "x"}, {"id": "y", "depends_on": ["x"]}]);
     let running = world.spawn(&format!("--json {}", world.graph(json!({"tasks": tasks, "final_checks": [last]}))));
     for step in ["y", "gate"] {

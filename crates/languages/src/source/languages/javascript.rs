@@ -34,6 +34,16 @@ fn assigned_name<'t>(file: &'t File, node: Node) -> Option<&'t str> {
     }
 }
 
+/// A function that is registered under a string, as a route or an event's handler is, gets a name like `app.get("/")`.
+fn name_of_handler(file: &File, node: Node) -> Option<String> {
+    let arguments = node.parent().filter(|parent| parent.kind() == "arguments")?;
+    let key = *children(arguments).first().filter(|first| first.kind() == "string")?;
+    let callee = arguments.parent()?.child_by_field_name("function")?;
+    // `define` wraps a whole module. Of a chain of calls, only the last name is kept.
+    let name = file.text_of(callee).rsplit([')', ' ', '\n']).next().filter(|name| *name != "define")?;
+    Some(format!("{}({})", name.trim_start_matches('.'), file.text_of(key)))
+}
+
 fn calls_super(file: &File, statement: Node) -> bool {
     let is_super_call = |node: Node| node.kind() == "call_expression" && file.field(node, "function") == Some("super");
     !file.find_in(statement, is_super_call).is_empty()
@@ -47,7 +57,8 @@ impl Language for JavaScript {
         if !is_function_value(node) {
             return None;
         }
-        let name = file.field(node, "name").or_else(|| assigned_name(file, node))?.replace(".prototype.", ".");
+        let name = file.field(node, "name").or_else(|| assigned_name(file, node));
+        let name = name.map(|name| name.replace(".prototype.", ".")).or_else(|| name_of_handler(file, node))?;
         let body = node.child_by_field_name("body")?;
         Some(Function { name, node, body, is_expression: body.kind() != "statement_block" })
     }
@@ -102,19 +113,22 @@ impl Language for JavaScript {
         // `never` fits every declared type, and leaves an inferred type as it is.
         let cast = if *self == Self::Typed { " as never" } else { "" };
         let values = ["undefined", "true"].map(|value| format!("{value}{cast}"));
-        let mut knock_outs = if function.is_expression {
+        if function.is_expression {
             values.map(|value| Edit::around(function.body, format!("{ALWAYS} ? {value} : ("), ")")).into()
         } else if file.returns_values(function) {
             file.start_with(function, values.map(|value| format!("if ({ALWAYS}) return {value}; ")))
         } else {
             file.start_with(function, [format!("if ({ALWAYS}) return; ")])
-        };
-        // The comments at the top of a file stay there, since tools read their settings from them.
-        let first = children(file.root()).into_iter().find(|node| node.kind() != "hash_bang_line");
-        for edits in &mut knock_outs {
-            edits.extend(first.map(|node| Edit::insert(node.start_byte(), "/* eslint-disable */ // @ts-nocheck\n")));
         }
-        knock_outs
+    }
+
+    fn silence_linters(&self, file: &File, function: &Function) -> Vec<Edit> {
+        // The comments at the top of a file stay there, since tools read their settings from them.
+        let statements: Vec<_> = children(file.root()).into_iter().filter(|it| it.kind() != "hash_bang_line").collect();
+        let around = statements.iter().find(|it| it.end_byte() > function.node.start_byte());
+        let comments =
+            [(statements.first(), "/* eslint-disable */ // @ts-nocheck\n"), (around, "// prettier-ignore\n")];
+        comments.into_iter().filter_map(|(node, comment)| Some(Edit::insert(node?.start_byte(), comment))).collect()
     }
 
     fn is_inline_test(&self, file: &File, node: Node) -> bool {

@@ -80,6 +80,11 @@ impl Language for Python {
         file.start_with(function, returns.iter().map(|statement| format!("{statement}{}", separator(file, first))))
     }
 
+    fn silence_linters(&self, file: &File, _function: &Function) -> Vec<Edit> {
+        // These hold for the whole file, wherever they stand. Ruff heeds flake8's.
+        vec![Edit::insert(file.text.len(), "\n\n# mypy: ignore-errors\n# flake8: noqa\n# pylint: skip-file\n")]
+    }
+
     fn is_inline_test(&self, file: &File, node: Node) -> bool {
         let Some(definition) = definition(node) else { return false };
         let name = file.field(definition, "name").unwrap_or_default();

@@ -3,10 +3,12 @@
 import os
 import re
 from contextlib import suppress
+from itertools import compress
 from typing import Any, Dict, List, Optional
 
-from .record import ROOT, Record, Selection, name_of, relative, silent, stem
+from .record import ROOT, Record, Selection, name_of, name_of_unloaded, relative, silent, stem
 
+FAILED = 1
 NO_TESTS_COLLECTED = 5
 ASSERTION = re.compile(r"assert |[\w.]*AssertionError|Failed: (?!Timeout)")
 
@@ -52,6 +54,7 @@ class Plugin:
         self.selection = Selection()
         self.record: Optional[Record] = None
         self.files: Dict[str, str] = {}
+        self.known_load_errors = 0
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
 
     def chooses(self) -> bool:
@@ -73,6 +76,9 @@ class Plugin:
         only_informs = ("collectonly", "help", "markers", "showfixtures", "setuponly", "setupplan")
         if not Record.is_nested() and not any(getattr(option, name, False) for name in only_informs):
             self.record = Record()
+            # An old failure must not hide the other tests.
+            option.maxfail = 0
+            option.continue_on_collection_errors = True
             # The workers of xdist need the hook only to choose.
             if not self.chooses():
                 self.record.hide_from_children()
@@ -84,13 +90,26 @@ class Plugin:
 
     @silent
     def pytest_collection_modifyitems(self, items: List[Any]) -> None:
-        if self.chooses():
-            items[:] = [it for it in items if self.selection.keeps(self.name(it.nodeid), self.file(it.location[0]))]
+        if not self.chooses():
+            return
+        is_kept = [self.selection.keeps(self.name(it.nodeid), self.file(it.location[0])) for it in items]
+        if self.selection.kind == "only":
+            items[:] = compress(items, is_kept)
+            return
+        # A known failure still runs, since a threshold of coverage may count on it.
+        for item, kept in zip(items, is_kept):
+            if not kept:
+                item.add_marker(__import__("pytest").mark.xfail(reason="a known failure", strict=False))
 
     @silent
     def pytest_collectreport(self, report: Any) -> None:
         if self.record and report.failed:
-            self.record.add("load_error")
+            path = report.nodeid.partition("::")[0]
+            file = self.file(path) if path.endswith(".py") else ""
+            if self.selection.kind == "except" and name_of_unloaded(file) in self.selection.names:
+                self.known_load_errors += 1
+            else:
+                self.record.add("load_error", file, report.longreprtext)
 
     @silent
     def pytest_runtest_logreport(self, report: Any) -> None:
@@ -109,7 +128,8 @@ class Plugin:
 
     @silent
     def pytest_sessionfinish(self, session: Any) -> None:
-        if self.chooses() and session.exitstatus == NO_TESTS_COLLECTED:
+        only_known_files_failed = 0 < self.known_load_errors == session.testsfailed and session.exitstatus == FAILED
+        if only_known_files_failed or (self.chooses() and session.exitstatus == NO_TESTS_COLLECTED):
             session.exitstatus = 0
 
 

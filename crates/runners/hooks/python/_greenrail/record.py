@@ -40,6 +40,10 @@ def name_of(file: str, *titles: str) -> str:
     return "::".join((file, *titles)).replace(ROOT + "/", "")
 
 
+def name_of_unloaded(file: str) -> str:
+    return name_of(file, "(does not load)")
+
+
 def stem(path: str) -> str:
     return os.path.splitext(os.path.basename(path))[0]
 

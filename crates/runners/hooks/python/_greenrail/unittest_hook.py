@@ -1,11 +1,12 @@
 """Watches the outermost suite of unittest, whichever runner runs it."""
 
+import os
 import sys
 import traceback
 from functools import lru_cache
 from typing import Any, Callable, Dict, Iterator, List, Optional
 
-from .record import Record, Selection, name_of, relative, silent, stem
+from .record import Record, Selection, name_of, name_of_unloaded, relative, silent, stem
 
 
 def install(module: Any) -> None:
@@ -25,6 +26,8 @@ def install(module: Any) -> None:
 @silent
 def start_watching(suite: Any, result: Any) -> "Watcher":
     selection = Selection()
+    # An old failure must not hide the other tests.
+    result.failfast = False
     if selection.kind != "all":
         had_tests = any(True for _ in tests_in(suite))
         choose(suite, selection)
@@ -55,9 +58,11 @@ def choose(suite: Any, selection: Selection) -> None:
 
 def is_chosen(test: Any, selection: Selection) -> bool:
     if stands_for_a_module(test):
+        if selection.kind != "only":
+            return name_of_unloaded(file_of_stand_in(test)) not in selection.names
         module = test._testMethodName.rpartition(".")[2]
         folders_and_files = (stem(part) for file in selection.concerned_files for part in file.split("/"))
-        return selection.kind != "only" or module in folders_and_files
+        return module in folders_and_files
     method = getattr(type(test), getattr(test, "_testMethodName", ""), None)
     return selection.keeps(name(test), file_of(getattr(method, "__module__", "")))
 
@@ -65,6 +70,12 @@ def is_chosen(test: Any, selection: Selection) -> bool:
 def stands_for_a_module(test: Any) -> bool:
     """The loader makes up a test for a module that it cannot import, or that skips itself."""
     return type(test).__module__ == "unittest.loader"
+
+
+def file_of_stand_in(test: Any) -> str:
+    """Empty for a package, or for a module that does not exist."""
+    paths = (os.path.join(folder, *test._testMethodName.split(".")) + ".py" for folder in sys.path)
+    return next((relative(path) for path in paths if os.path.isfile(path)), "")
 
 
 @lru_cache(maxsize=None)
@@ -129,7 +140,7 @@ class Watcher:
     def add(self, event: str, test: Any, message: str = "") -> None:
         if stands_for_a_module(test):
             if event == "crashed":
-                self.record.add("load_error")
+                self.record.add("load_error", file_of_stand_in(test), message)
         elif type(test).__name__ == "_ErrorHolder":
             # Its description reads `setUpClass (module.Class)`.
             for member in self.members.get(test.description.partition("(")[2].rstrip(")"), []):

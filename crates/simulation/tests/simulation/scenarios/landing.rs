@@ -3,11 +3,11 @@
 use super::*;
 use crate::model::repo::{NOTES, Tree};
 
-const LAND: Command = Command::Land { onto: None, squash: false, partial: false };
+pub(super) const LAND: Command = Command::Land { onto: None, squash: false, partial: false };
 const LAND_PART: Command = Command::Land { onto: None, squash: false, partial: true };
 
 impl Scenario {
-    fn user_writes(&mut self, path: usize, content: Content) {
+    pub(super) fn user_writes(&mut self, path: usize, content: Content) {
         self.harness.repo.user_commits(&[(path, content)]);
         self.harness.oracle.on_user_write(path);
     }

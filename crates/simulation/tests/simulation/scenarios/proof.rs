@@ -1,6 +1,6 @@
 //! Work needs a test that proves it, or else one review.
 
-use super::*;
+use super::{landing::LAND, *};
 use crate::model::repo::OLD;
 use greenrail_core::brief::Assignment;
 use greenrail_types::config::ProofMode;
@@ -27,6 +27,19 @@ fn work_with_its_test_is_verified_with_one_call() {
     scenario.act("a", writes(A, Tested));
     assert_eq!(scenario.result(), (RunState::Verified, ProofLevel::Tests, 1));
     assert_eq!(scenario.checks(), ["unit", "unit: a"]);
+}
+
+#[test]
+fn a_follow_up_that_merges_the_users_branch_is_reviewed_whatever_tests_come_with_it() {
+    let mut scenario = Scenario::needing_proof(&["a"]);
+    scenario.act("a", writes(A, Tested));
+    scenario.user_writes(A, Sound);
+    scenario.tell(LAND);
+    scenario.tell(follow_up(None, "Merge, and do more."));
+    scenario.act_together([("followup-1", Act::writes(&[(A, Tested), (B, Tested)]))]);
+    assert_eq!(scenario.unproven("followup-1"), ["followup-1"]);
+    scenario.succeed("followup-1");
+    assert_eq!(scenario.result(), (RunState::Verified, ProofLevel::Review, 3));
 }
 
 #[test]

@@ -155,7 +155,12 @@ fn three_approvals_come_in_turn_and_each_is_of_what_was_seen() {
         assert_eq!(scenario.checks().len() - checks, 1, "delivery and publication check again");
     }
     let log = scenario.harness.repo.log(scenario.harness.run.head());
-    assert_eq!(log[1..], ["Mend it\n\nChecks pass; nothing shows that the goal was met.\n\nGreenrail-Run: run\nGreenrail-Task: a\nGreenrail-Task: b\n"]);
+    assert_eq!(
+        log[1..],
+        [
+            "Mend it\n\nChecks pass; nothing shows that the goal was met.\n\nGreenrail-Run: run\nGreenrail-Task: a\nGreenrail-Task: b\n"
+        ]
+    );
     assert_eq!(scenario.state(), RunState::Published);
     scenario.refuse(approve(scenario.view().version), "does not wait for an approval");
 

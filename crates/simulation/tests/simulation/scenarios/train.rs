@@ -56,7 +56,10 @@ fn eight_tasks_that_finish_together_cost_one_round_of_checks() {
     assert_eq!(scenario.checks(), ["unit", "unit: a, b, c, d, e, f, g, h"], "the gate reuses the car's pass");
     assert_eq!((scenario.state(), scenario.branch().as_str()), (RunState::Verified, "a, b, c, d, e, f, g, h"));
     let log = scenario.harness.repo.log(scenario.harness.run.head());
-    assert_eq!(log[1], "Complete task a\n\nChecks pass; nothing shows that the goal was met.\n\nGreenrail-Run: run\nGreenrail-Task: a\nGreenrail-Model: medium\n");
+    assert_eq!(
+        log[1],
+        "Complete task a\n\nChecks pass; nothing shows that the goal was met.\n\nGreenrail-Run: run\nGreenrail-Task: a\nGreenrail-Model: medium\n"
+    );
     assert!(log[8].ends_with("Greenrail-Checks: unit\n"), "only the commit that was itself checked says so");
 }
 

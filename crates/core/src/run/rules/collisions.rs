@@ -1,0 +1,46 @@
+//! Keeps a proof and a suite from failing each other, as they do if the tests need one port or one database.
+//!
+//! They start side by side, since most suites do not mind. But a failure on either side stands only once it has been
+//! seen without the other.
+
+use crate::{
+    job::{CheckJob, Job, ProveJob, Suite},
+    run::state::{CheckCacheKey, Run, Task},
+};
+use greenrail_types::{check::Check, ids::Oid};
+
+/// Whether the proof of this task's work on `tree` needs its suites to itself.
+pub(super) fn proof_runs_alone(run: &Run, task: &Task, tree: &Oid, suites: &[Suite]) -> bool {
+    let earlier = task.attempt.trial.as_deref().filter(|(job, _)| job.tree == *tree);
+    // Without a second run, nothing would tell a collision from a failure.
+    run.config().limits.flake_reruns == 0
+        || suites.iter().any(|suite| run.checks().was_flaky(&suite.check))
+        || earlier.is_some_and(|(_, outcome)| outcome.wavered.iter().any(|tests| !tests.is_empty()))
+}
+
+/// Whether the check runs to confirm a failure.
+fn is_second_look(run: &Run, job: &CheckJob) -> bool {
+    job.repeat.is_some() || run.checks().history(&CheckCacheKey::of(job)).is_some_and(|it| it.failures > 0)
+}
+
+fn runs_check(proof: &ProveJob, check: &Check) -> bool {
+    proof.suites.iter().any(|suite| suite.check.key() == check.key())
+}
+
+fn must_take_turns(run: &Run, proof: &ProveJob, job: &CheckJob) -> bool {
+    runs_check(proof, &job.check) && (proof.is_alone || is_second_look(run, job))
+}
+
+pub(super) fn check_must_wait(run: &Run, job: &CheckJob) -> bool {
+    run.jobs().any_open(|other| matches!(other, Job::Prove(proof) if must_take_turns(run, proof, job)))
+}
+
+pub(super) fn proof_must_wait(run: &Run, proof: &ProveJob) -> bool {
+    run.jobs().any_open(|other| {
+        if let Job::Prove(other) = other {
+            (proof.is_alone || other.is_alone) && other.suites.iter().any(|suite| runs_check(proof, &suite.check))
+        } else {
+            matches!(other, Job::Check(job) if must_take_turns(run, proof, job))
+        }
+    })
+}
