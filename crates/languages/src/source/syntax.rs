@@ -155,10 +155,13 @@ impl File<'_> {
         // Python marks the end of a block only by indentation.
         let mut block_ends = Vec::new();
         walk(node, |node| {
+            if is_comment(node) {
+                return false;
+            }
             while block_ends.pop_if(|end| *end <= node.start_byte()).is_some() {
                 tokens.push("}");
             }
-            if is_comment(node) || self.is_docstring(node) || leave_out(node) {
+            if self.is_docstring(node) || leave_out(node) {
                 return false;
             }
             if node.kind() == "block" && self.is_indented() {
