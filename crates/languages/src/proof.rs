@@ -2,6 +2,7 @@
 //! functions to knock out.
 
 use crate::{
+    files::pattern,
     source::{self, TestDefinition},
     tamper::{Part, Parts, Read, Side},
 };
@@ -10,7 +11,8 @@ use greenrail_types::{
     snapshot::{Change, ChangeStatus, Entry, Touches},
     test_results::TestName,
 };
-use std::collections::HashSet;
+use regex::Regex;
+use std::{collections::HashSet, sync::LazyLock};
 
 /// So many functions are offered for knock-outs, each with whole copies of its file.
 const MOST_FUNCTIONS: usize = 200;
@@ -37,6 +39,27 @@ pub struct KnockOuts {
     pub name: String,
     /// Whole texts of the file, in the order to try. `None` if the function does nothing as it is.
     pub texts: Option<Vec<String>>,
+}
+
+impl KnockOuts {
+    /// Its name without its class or module.
+    fn own_name(&self) -> &str {
+        self.name.rsplit(['.', ':']).next().unwrap_or_default()
+    }
+}
+
+/// Whether a runner has made `title` from one with placeholders, as jest does from `adds %i` or `adds $a`.
+fn fills_template(title: &str, template: &str) -> bool {
+    static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| pattern(r"%[a-z#]|\$\{[^}]*\}|\$[\w.#]+"));
+    if !template.contains(['%', '$']) {
+        return false;
+    }
+    let pieces: Vec<_> = PLACEHOLDER.split(template).collect();
+    let rest = pieces.iter().try_fold(title, |rest, piece| Some(rest.split_once(piece)?.1));
+    pieces.len() > 1
+        && pieces.concat().contains(char::is_alphanumeric)
+        && title.starts_with(pieces[0])
+        && rest.is_some()
 }
 
 pub fn touches(changes: &[Change], settings: &TestSettings) -> Touches {
@@ -78,7 +101,7 @@ impl SplitChange {
         }
         let new_tests = split.definitions.iter().filter(|(_, is_new)| *is_new);
         let words: String = new_tests.map(|(test, _)| test.body.as_str()).collect();
-        split.functions.sort_by_key(|it| !words.contains(it.name.rsplit(['.', ':']).next().unwrap_or_default()));
+        split.functions.sort_by_key(|it| !words.contains(it.own_name()));
         split
     }
 
@@ -122,7 +145,15 @@ impl SplitChange {
     }
 
     fn definitions_of<'a>(&'a self, test: &'a TestName) -> impl Iterator<Item = &'a (TestDefinition, bool)> {
-        self.definitions.iter().filter(|(definition, _)| test.after_title(&definition.title).is_some())
+        self.definitions.iter().filter(|(definition, _)| {
+            test.after_title(&definition.title).is_some() || fills_template(test.title(), &definition.title)
+        })
+    }
+
+    /// Whether the test's source calls the function.
+    pub fn calls(&self, test: &TestName, function: &KnockOuts) -> bool {
+        let call = format!(" {} (", function.own_name());
+        self.definitions_of(test).any(|(definition, _)| definition.body.contains(&call))
     }
 
     pub fn writes_any_test(&self) -> bool {
@@ -139,5 +170,17 @@ impl SplitChange {
         let is_written = self.writes(test);
         let mut definitions = self.definitions_of(test).filter(|(_, is_new)| *is_new == is_written).peekable();
         definitions.peek().is_some() && definitions.all(|(definition, _)| !definition.asserts)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_fills_a_template_that_has_words_of_its_own() {
+        assert!(fills_template("double 2 is 4", "double %i is $result"));
+        assert!(fills_template("2 is even", "${n} is even"));
+        assert!(!fills_template("triple 2", "double %i") && !fills_template("anything", "%s"));
     }
 }

@@ -59,6 +59,8 @@ pub struct Repeat {
     pub times: u32,
     /// The only tests that matter. With none, the whole check does.
     pub tests: Vec<TestName>,
+    /// Whether the other tests run too.
+    pub in_whole_suite: bool,
 }
 
 /// Paths to put back as they were in a commit.

@@ -90,7 +90,7 @@ fn run_repeatedly(
     commit: &Oid,
 ) -> Result<CheckOutcome> {
     let budget = runner.job.run_config.config.limits.proof_time();
-    let mut is_whole = repeat.tests.is_empty();
+    let mut is_whole = repeat.tests.is_empty() || repeat.in_whole_suite;
     let mut took = Millis::default();
     let mut passes = 0;
     let mut failure = None;

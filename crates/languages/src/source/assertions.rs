@@ -35,7 +35,7 @@ static CHECKS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x) (?i: assert | snapshot ) | [a-z](Expect|Should|Verify|Check|Throws)
           | (^|[._]) ( (?i: expect|should|verify|check|ensure|refute|raises|warns|throws|rejects|panic|fail|fatalf?)
-                       ([A-Z_.!]|$) | (must|wont)_ | Require$ | deprecated_call | unwrap_err | doesNot(Throw|Reject) )
+                       ([A-Z_.!]|$) | (must|wont)_ | Require$ | deprecated_call | doesNot(Throw|Reject) )
           | ^ (raise|flunk|reject|abort|unreachable!|So|[tb]b?\.Errorf?|(sys|process)\.exit) $",
     )
 });
@@ -128,6 +128,10 @@ impl<'t> Assertions<'t> {
         }
         if let Some(name) = method.strip_suffix('!') {
             return !is_among(PLAIN_MACROS, name);
+        }
+        // Where its value is used, this only takes a result apart, as `unwrap` does.
+        if method == "unwrap_err" || method == "expect_err" {
+            return call.parent().is_some_and(|parent| parent.kind() == "expression_statement");
         }
         // Rust's `expect` is an `unwrap` with a message.
         if method == "expect" && self.file.root().kind() == "source_file" {

@@ -78,6 +78,7 @@ fn a_test_asserts_only_if_it_checks_something() {
         &[
             "",
             "f().unwrap();",
+            "let _ = f().unwrap_err().to_string();",
             "f().expect(\"x\");",
             "f()?; Ok(())",
             "println!(\"{}\", f());",

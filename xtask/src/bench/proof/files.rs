@@ -17,10 +17,16 @@ pub(super) fn of_package(package: &Package) -> Result<Files> {
     let mut files = Files::new();
     read_folder(&package.fetch()?, "", &mut files)?;
     if let Some(manifest) = files.remove("Cargo.toml.orig") {
-        files.insert("Cargo.toml".to_owned(), manifest);
+        files.insert("Cargo.toml".to_owned(), without_workspace(manifest)?);
     }
     files.insert(".gitignore".to_owned(), IGNORED.into());
     Ok(files)
+}
+
+/// A package has none of the other members of its workspace.
+fn without_workspace(manifest: Vec<u8>) -> Result<Vec<u8>> {
+    let mut table: toml::Table = toml::from_slice(&manifest)?;
+    Ok(if table.remove("workspace").is_some() { table.to_string().into_bytes() } else { manifest })
 }
 
 fn read_folder(folder: &Path, prefix: &str, files: &mut Files) -> Result<()> {

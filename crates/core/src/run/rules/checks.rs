@@ -171,7 +171,11 @@ fn repeat_if_wavering(step: &mut Step, check: &Check, target: &CheckTarget) -> V
     if times == 0 || target.restore.is_some() || target.tree == run.spec().base_tree {
         return Verdict::Green;
     }
-    let repeated = CheckTarget { repeat: Some(Repeat { times, tests: tests.clone() }), ..target.clone() };
+    // A test may waver only after others have run, so the whole suite is better where there is time for it.
+    let took = run.suites().fullest(&target.tree, check).map_or(0, |seen| seen.took.0);
+    let in_whole_suite = took * u64::from(times) <= run.config().limits.proof_time().0;
+    let repeated =
+        CheckTarget { repeat: Some(Repeat { times, tests: tests.clone(), in_whole_suite }), ..target.clone() };
     let verdict = run_until_settled(step, check, &repeated, 0);
     let report = match verdict {
         // A failure that the machine may have caused is no sign of flakiness.
@@ -188,7 +192,7 @@ fn repeat_if_wavering(step: &mut Step, check: &Check, target: &CheckTarget) -> V
         tests.iter().filter(|test| on_base.tests.as_ref().is_some_and(|it| it.has_passed(test))).cloned().collect();
     if !old.is_empty() || (tests.is_empty() && on_base.passed()) {
         // The base gets more runs, so that a rare failure of its own is not blamed on the work.
-        let repeated = CheckTarget { repeat: Some(Repeat { times: 2 * times, tests: old }), ..base };
+        let repeated = CheckTarget { repeat: Some(Repeat { times: 2 * times, tests: old, in_whole_suite }), ..base };
         if let Verdict::Open = run_until_settled(step, check, &repeated, 0) {
             return Verdict::Open;
         }

@@ -8,14 +8,22 @@ pub(super) fn excused(run: &Run, check: &CheckKey) -> Vec<TestName> {
     run.suites().old_failures(check).filter(|test| is_known(run, test)).cloned().collect()
 }
 
-pub(super) fn is_configured(run: &Run, test: &TestName) -> bool {
-    run.config().tests.known_failures.iter().any(|pattern| test.is_meant_by(pattern))
+/// Whether the test is excused by what was said before this run, and so without this goal in mind.
+pub(super) fn is_known_from_before(run: &Run, test: &TestName) -> bool {
+    let answers = run.suite_questions();
+    let is_configured = run.config().tests.known_failures.iter().any(|pattern| test.is_meant_by(pattern));
+    answers.is_in_goal(test).is_none()
+        && (answers.is_only_remembered(test) || is_configured)
+        && !is_named_in_goal(run, test)
+}
+
+fn is_named_in_goal(run: &Run, test: &TestName) -> bool {
+    /// A shorter title may be an ordinary word.
+    const SHORTEST_TITLE: usize = 8;
+    let title = test.title().split('[').next().unwrap_or_default();
+    title.len() >= SHORTEST_TITLE && run.spec().graph.goal.contains(title)
 }
 
 fn is_known(run: &Run, test: &TestName) -> bool {
-    let answers = run.suite_questions();
-    match answers.is_in_goal(test) {
-        Some(is_in_goal) => !is_in_goal,
-        None => answers.is_only_remembered(test) || is_configured(run, test),
-    }
+    run.suite_questions().is_in_goal(test) == Some(false) || is_known_from_before(run, test)
 }

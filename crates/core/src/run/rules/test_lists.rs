@@ -96,7 +96,7 @@ fn lost_earlier(step: &mut Step, check: &Check, target: &CheckTarget) -> Option<
 pub(super) fn seen_on_branch<'a>(run: &'a Run, check: &Check) -> Option<&'a Seen> {
     let last_green = run.suites().last_green(check).map(|(_, tree)| tree);
     let trees = [Some(run.train().head_tree()), last_green, Some(&run.spec().base_tree)];
-    trees.into_iter().flatten().find_map(|tree| run.suites().seen(tree, check))
+    trees.into_iter().flatten().find_map(|tree| run.suites().fullest(tree, check))
 }
 
 /// `passed` are the checks that have passed on `target`: a car, or the run branch's tip.
@@ -170,15 +170,14 @@ fn proves_a_task(run: &Run, test: &TestName) -> bool {
     run.tasks().with_ids(run.train().merged_tasks()).any(|task| task.proof.tests.contains(test))
 }
 
-/// Work that fixes a remembered failure may have been meant to fix the others too, whatever an earlier goal was.
+/// Work that fixes a known failure may have been meant to fix the others too, whatever an earlier goal was.
 fn failures_in_doubt(run: &Run, before: &Seen, now: &Seen) -> Vec<TestName> {
-    let is_remembered =
-        |test: &&TestName| run.suite_questions().is_only_remembered(test) && !known_failures::is_configured(run, test);
+    let is_known = |test: &&TestName| known_failures::is_known_from_before(run, test);
     let is_fixed = |test: &TestName| now.tests.as_ref().is_some_and(|tests| tests.has_passed(test));
-    if !before.red().iter().filter(is_remembered).any(is_fixed) {
+    if !before.red().iter().filter(is_known).any(is_fixed) {
         return Vec::new();
     }
-    now.red().iter().filter(is_remembered).cloned().collect()
+    now.red().iter().filter(is_known).cloned().collect()
 }
 
 /// A suite that finds no test, with or without the work, is no check. If nothing else checks the work, a person decides.

@@ -18,8 +18,8 @@ use std::collections::{BTreeSet, HashMap};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Suites {
     by_tree: HashMap<Oid, HashMap<CheckKey, Seen>>,
-    /// The same for the latest run that passed.
-    passes: HashMap<(Oid, CheckKey), Seen>,
+    /// The same for the latest run that passed, or else that listed its tests.
+    fullest: HashMap<(Oid, CheckKey), Seen>,
     by_check: HashMap<CheckKey, OfCheck>,
 }
 
@@ -71,7 +71,7 @@ impl Suites {
 
     /// The run that other trees are compared with. One that failed may have ended early, so a pass comes first.
     pub fn fullest(&self, tree: &Oid, check: &Check) -> Option<&Seen> {
-        self.passes.get(&(tree.clone(), check.key())).or_else(|| self.seen(tree, check))
+        self.fullest.get(&(tree.clone(), check.key()))
     }
 
     /// Whether the check's tests could be read on any tree.
@@ -111,8 +111,10 @@ impl Suites {
             }
         }
         let seen = Seen { end: outcome.end, took: outcome.took, tests };
-        if seen.passed() {
-            self.passes.insert((job.tree.clone(), key.clone()), seen.clone());
+        let rank = |seen: &Seen| (seen.passed(), seen.tests.is_some());
+        let place = (job.tree.clone(), key.clone());
+        if self.fullest.get(&place).is_none_or(|earlier| rank(&seen) >= rank(earlier)) {
+            self.fullest.insert(place, seen.clone());
         }
         self.by_tree.entry(job.tree.clone()).or_default().insert(key, seen);
     }

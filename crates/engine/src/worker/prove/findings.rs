@@ -103,7 +103,15 @@ impl Findings {
         for (place, effect) in effects.iter().enumerate().filter(|(_, it)| it.has_run || it.is_noticed) {
             *self.is_noticed.entry(place).or_default() |= effect.is_noticed;
         }
-        let proving = proving(candidates, effects);
+        let mut proving = proving(candidates, effects);
+        if proving.is_empty() {
+            // A test that a function no longer does something passes with that function knocked out. Other tests then
+            // have to show that it still does the rest.
+            let guarded: Vec<_> = change.functions.iter().zip(effects).filter(|(_, it)| it.is_noticed).collect();
+            let is_about_one = |it: &&Candidate| guarded.iter().any(|(function, _)| change.calls(&it.name, function));
+            let failed = candidates.iter().filter(|it| it.failed_an_assertion);
+            proving.extend(failed.filter(is_about_one).map(|it| it.name.clone()));
+        }
         if proving.is_empty() {
             let tests = ShortList::of(candidates.iter().map(|it| &it.name));
             let tried = change.functions.iter().zip(effects).filter(|(_, effect)| effect.has_run);

@@ -55,6 +55,8 @@ struct RedAndGreen {
     candidates: Vec<Candidate>,
     /// Those that pass, and that the change adds or edits.
     written: Vec<TestName>,
+    /// How long they took with the change.
+    took: Millis,
     /// For later runs of these tests. Without its code, or with a knock-out, a test may never end.
     timeout: Millis,
 }
@@ -97,7 +99,7 @@ impl Search<'_> {
 
     /// Sees which candidates notice a knock-out, and returns the tests that have wavered.
     fn weigh(&mut self, suite: &Suite, tried: RedAndGreen) -> Result<Vec<TestName>> {
-        let RedAndGreen { mut selection, green, candidates, written, timeout, .. } = tried;
+        let RedAndGreen { mut selection, green, candidates, written, mut took, timeout, .. } = tried;
         let mut names: Vec<_> = candidates.iter().map(|it| it.name.clone()).chain(written).collect();
         names.sort();
         names.dedup();
@@ -109,9 +111,11 @@ impl Search<'_> {
         }
         if selection == Selection::All {
             let narrow = Selection::files_of(&names);
+            let before = self.trials.took();
             let ran = self.trials.run(&self.job.work.to, &suite.check, &narrow, timeout)?.unwrap_or_default();
             if names.iter().all(|name| ran.get(name) == Some(&TestStatus::Passed)) {
                 selection = narrow;
+                took = Millis(self.trials.took().0 - before.0);
             }
         }
         if candidates.is_empty() {
@@ -120,7 +124,12 @@ impl Search<'_> {
             let effects = self.knock_out(suite, &selection, timeout, &green, &candidates)?;
             self.findings.add(self.change, &candidates, &effects);
         }
-        wavered.extend(self.repeat(suite, &selection, &names)?);
+        // Where starting the runner takes most of the time, the old tests are repeated for nothing.
+        if suite.took.0 <= took.0 + took.0 / 4 {
+            selection = Selection::All;
+        }
+        let can_waver = |name: &TestName| !suite.red_before.contains(name) || names.contains(name);
+        wavered.extend(self.repeat(suite, &selection, can_waver)?);
         Ok(wavered)
     }
 
@@ -129,8 +138,8 @@ impl Search<'_> {
         let before = self.trials.took();
         let green = self.trials.run(&work.to, &suite.check, &selection, suite.check.timeout)?.unwrap_or_default();
         let has_failed = self.trials.has_last_failed();
-        let timeout =
-            Millis(3 * (self.trials.took().0 - before.0).max(suite.took.0 / 3) + 5000).min(suite.check.timeout);
+        let took = Millis(self.trials.took().0 - before.0);
+        let timeout = Millis(3 * took.0.max(suite.took.0 / 3) + 5000).min(suite.check.timeout);
         let passing = || green.iter().filter(|(_, status)| **status == TestStatus::Passed).map(|(name, _)| name);
         let written = passing().filter(|name| self.change.writes(name)).cloned().collect();
         let mut candidates = Vec::new();
@@ -145,7 +154,7 @@ impl Search<'_> {
                 candidates = findings::candidates(self.change, &green, &red, &old);
             }
         }
-        Ok(RedAndGreen { selection, green, has_failed, candidates, written, timeout })
+        Ok(RedAndGreen { selection, green, has_failed, candidates, written, took, timeout })
     }
 
     fn without_other_files(&self) -> Result<Oid> {
@@ -189,8 +198,13 @@ impl Search<'_> {
         Ok(effects)
     }
 
-    /// Runs the tests again and again as they have passed, and returns those of `names` that fail first.
-    fn repeat(&mut self, suite: &Suite, selection: &Selection, names: &[TestName]) -> Result<Vec<TestName>> {
+    /// Runs the tests again and again as they have passed, and returns those that fail first.
+    fn repeat(
+        &mut self,
+        suite: &Suite,
+        selection: &Selection,
+        can_waver: impl Fn(&TestName) -> bool,
+    ) -> Result<Vec<TestName>> {
         let times = self.trials.limits().flake_repeats as usize;
         let deadline = self.trials.took() + self.trials.limits().proof_time();
         for round in 0..times {
@@ -198,8 +212,8 @@ impl Search<'_> {
                 break;
             }
             let ran = self.trials.run(&self.job.work.to, &suite.check, selection, suite.check.timeout)?;
-            let has_failed = |name: &&TestName| ran.as_ref().and_then(|it| it.get(*name)).is_some_and(|it| it.is_red());
-            let failed: Vec<_> = names.iter().filter(has_failed).cloned().collect();
+            let red = ran.into_iter().flatten().filter(|(name, status)| status.is_red() && can_waver(name));
+            let failed: Vec<_> = red.map(|(name, _)| name).collect();
             if !failed.is_empty() {
                 return Ok(failed);
             }

@@ -85,3 +85,12 @@ fn a_threshold_of_coverage_is_not_missed_for_leaving_them_out() {
     world.json("run 'Add double' --id r --skip-check tests", 0);
     assert_eq!(calls(&world, "r"), ["implementer -"]);
 }
+
+#[test]
+fn a_goal_that_names_a_known_failure_or_fixes_some_of_them_is_asked_about() {
+    let world = with_two_failures();
+    world.configure("tests.known_failures = ['test_add', 'test_negate']");
+    assert_has(row(&run_goal(&world, "half", FIX_ADD, 3), "waiting/0/question"), "test_negate");
+    set_agent(&world, "proven");
+    assert_has(row(&world.json("run 'Make test_negate pass'", 3), "waiting/0/question"), "test_negate");
+}

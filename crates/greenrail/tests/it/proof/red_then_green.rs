@@ -70,6 +70,18 @@ fn a_linter_before_the_tests_does_not_save_a_hollow_change() {
 }
 
 #[test]
+fn a_test_that_something_no_longer_happens_counts_if_old_tests_guard_the_rest() {
+    let world = python();
+    world.commit(
+        r#"printf '\n\ndef check(x, errors):\n    if x <= 0:\n        errors.append(x)\n' >>calc.py
+        printf '    def test_refuses(self):\n        e = []; calc.check(-1, e); self.assertTrue(e)\n' >>tests/test_calc.py"#,
+    );
+    let script = r"sed -i 's/x <= 0/x < 0/' calc.py
+        printf '    def test_zero(self):\n        e = []; calc.check(0, e); self.assertFalse(e)\n' >>tests/test_calc.py";
+    assert_eq!(run_goal(&world, "r", script, 0)["proof"]["tests"], json!(["tests/test_calc.py::Calc::test_zero"]));
+}
+
+#[test]
 fn old_tests_in_a_file_that_does_not_load_without_the_change_prove_nothing() {
     let world = python();
     world.configure("run.attempts = 1");

@@ -150,7 +150,10 @@ impl Oracle {
     pub(super) fn inspect_proof(&self, view: &RunView, repo: &Repo) {
         let done = view.tasks.iter().filter(|task| task.state == TaskState::Done);
         let mut levels = Vec::new();
-        for task in done.clone().filter(|task| !is_from_user(task)) {
+        // What an agent has made of the user's own fix needs proof too.
+        let is_corrected =
+            |task: &TaskView| task.origin == TaskOrigin::User && self.work.by_agent.contains(&TaskId::new(&task.id));
+        for task in done.clone().filter(|task| !is_from_user(task) || is_corrected(task)) {
             let Some(proof) = &task.proof else { continue };
             self.require(Verified, self.is_true(task, proof, repo), || format!("{} claims {proof:?}", task.id));
             levels.push(proof.level);
@@ -205,7 +208,7 @@ impl Oracle {
     }
 }
 
-/// The user's own commits, or a merge of their branch.
+/// The user's own commits, or a merge of what others pushed.
 fn is_from_user(task: &TaskView) -> bool {
     matches!(task.origin, TaskOrigin::User | TaskOrigin::Merge)
 }

@@ -17,6 +17,8 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub(super) struct Work {
     latest: BTreeMap<TaskId, Snapshot>,
+    /// The tasks whose latest files an agent handed in, and not the user.
+    pub by_agent: Vec<TaskId>,
     /// Jobs that were told to stop. What hooks rewrite after that is of no use.
     pub stopped: Vec<JobId>,
     /// Every ref that holds a snapshot, or has been set aside for one.
@@ -52,6 +54,7 @@ impl Work {
                 });
                 let Some(task) = submitted else { return };
                 self.owed.retain(|(to, _)| to != task);
+                self.by_agent.retain(|other| other != task);
                 if let Some(snapshot) = snapshot {
                     self.save(task, snapshot);
                     self.refs.push(snapshot.saved.clone());
@@ -79,6 +82,7 @@ impl Work {
         match (&order.job, outcome) {
             (Job::Call(call), Outcome::Call(outcome)) => {
                 outcome.snapshot.iter().for_each(|snapshot| self.save(&call.task, snapshot));
+                self.by_agent.extend(outcome.snapshot.as_ref().map(|_| call.task.clone()));
                 if matches!(outcome.end, CallEnd::Finished | CallEnd::Crashed { .. } | CallEnd::Exhausted { .. }) {
                     let told = |text: &str| {
                         order.brief.iter().flat_map(|brief| &brief.feedback).any(|feedback| {
