@@ -2,7 +2,8 @@
 //! functions to knock out.
 
 use crate::{
-    files::pattern,
+    files::{extension, pattern},
+    shell::is_among,
     source::{self, TestDefinition},
     tamper::{Part, Parts, Read, Side},
 };
@@ -27,7 +28,7 @@ pub struct SplitChange {
     pub other_files: Vec<String>,
     /// The old code with the new inline tests, by path.
     pub with_new_tests: Vec<(String, String)>,
-    /// Those that the tests name come first.
+    /// Those in the tests' own language come first, and of those the ones that the tests name.
     pub functions: Vec<KnockOuts>,
     /// The tests in `test_files`, and whether each is new or edited.
     definitions: Vec<(TestDefinition, bool)>,
@@ -46,6 +47,16 @@ impl KnockOuts {
     fn own_name(&self) -> &str {
         self.name.rsplit(['.', ':']).next().unwrap_or_default()
     }
+}
+
+/// The same for files that can call each other.
+fn family(path: &str) -> &str {
+    if is_among("js jsx mjs cjs ts tsx mts cts", extension(path)) { "js" } else { extension(path) }
+}
+
+fn is_minified(text: &str) -> bool {
+    const LONGEST_MEAN_LINE: usize = 500;
+    text.len() > LONGEST_MEAN_LINE * (text.lines().count() + 1)
 }
 
 /// Whether a runner has made `title` from one with placeholders, as jest does from `adds %i` or `adds $a`.
@@ -78,6 +89,7 @@ impl SplitChange {
     pub fn of(changes: &[Change], settings: &TestSettings, read: &mut Read) -> Self {
         let parts = Parts::new(settings);
         let mut split = Self::default();
+        let mut code = Vec::new();
         for change in changes {
             let path = &change.path;
             let part = parts.of(path);
@@ -96,12 +108,28 @@ impl SplitChange {
                 let has_new_tests = split.add_tests(path, &before, &after);
                 split.changes_support |= !has_new_tests;
             } else {
-                split.add_code(change, &before, &after);
+                // A test that finds a comment in the source proves nothing.
+                if source::differs_only_in_comments(path, &before, &after) {
+                    split.other_files.pop();
+                }
+                split.add_inline_tests(change, &before, &after);
+                code.push((path, before, after));
             }
         }
+        let is_far_from_tests = |path: &str| !split.test_files.iter().any(|file| family(file) == family(path));
+        code.sort_by_key(|(path, ..)| is_far_from_tests(path));
+        let functions = code.iter().filter(|(.., after)| !is_minified(after)).flat_map(|(path, before, after)| {
+            source::changed_functions(path, before, after).into_iter().map(|it| KnockOuts {
+                path: path.to_string(),
+                line: it.line,
+                name: it.name,
+                texts: it.knock_outs,
+            })
+        });
+        split.functions = functions.take(MOST_FUNCTIONS).collect();
         let new_tests = split.definitions.iter().filter(|(_, is_new)| *is_new);
-        let words: String = new_tests.map(|(test, _)| test.body.as_str()).collect();
-        split.functions.sort_by_key(|it| !words.contains(it.own_name()));
+        let words: HashSet<_> = new_tests.flat_map(|(test, _)| test.body.split(' ')).collect();
+        split.functions.sort_by_key(|it| (is_far_from_tests(&it.path), !words.contains(it.own_name())));
         split
     }
 
@@ -118,12 +146,8 @@ impl SplitChange {
         self.definitions[known..].iter().any(|(_, is_new)| *is_new)
     }
 
-    fn add_code(&mut self, change: &Change, before: &str, after: &str) {
+    fn add_inline_tests(&mut self, change: &Change, before: &str, after: &str) {
         let path = &change.path;
-        // A test that finds a comment in the source proves nothing.
-        if source::differs_only_in_comments(path, before, after) {
-            self.other_files.pop_if(|last| last == path);
-        }
         let examples = |text: &str| text.matches(">>> ").count() + text.matches("/// ```").count();
         let with_new_tests = source::with_inline_tests_of(path, before, after);
         if with_new_tests.is_some() || examples(after) > examples(before) {
@@ -131,16 +155,6 @@ impl SplitChange {
         }
         if change.status == ChangeStatus::Modified {
             self.with_new_tests.extend(with_new_tests.map(|text| (path.clone(), text)));
-        }
-        let room = MOST_FUNCTIONS.saturating_sub(self.functions.len());
-        if room > 0 {
-            let changed = source::changed_functions(path, before, after).into_iter().take(room);
-            self.functions.extend(changed.map(|it| KnockOuts {
-                path: path.clone(),
-                line: it.line,
-                name: it.name,
-                texts: it.knock_outs,
-            }));
         }
     }
 

@@ -54,7 +54,8 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Che
             ran = whole;
         }
     }
-    let passed = ran.passed(&job.excused);
+    // The old tests need not cover the new code.
+    let passed = ran.passed(&job.excused) || (job.restore.is_some() && ran.misses_only_coverage());
     if passed && job.is_plain() {
         add_excused_tests(&runner, job, &mut ran)?;
     }
@@ -78,6 +79,15 @@ fn add_excused_tests(runner: &WorkspaceRunner<'_>, job: &CheckJob, ran: &mut Sui
     let alone = runner.run_suite(1, &job.check, &Selection::files_of(&names), job.check.timeout)?;
     listed.tests.retain(|test| !names.contains(&test.name));
     listed.tests.extend(alone.tests().iter().filter(|test| names.contains(&test.name)).cloned());
+    // Where no file loads, none is listed.
+    if alone.tests().is_empty() && !alone.passed(&[]) {
+        let unloaded = names.into_iter().filter(TestName::is_unloaded_file);
+        listed.tests.extend(unloaded.map(|name| TestResult {
+            name,
+            status: TestStatus::Crashed,
+            message: String::new(),
+        }));
+    }
     ran.result.took = ran.result.took + alone.result.took;
     Ok(())
 }
@@ -90,6 +100,7 @@ fn run_repeatedly(
     commit: &Oid,
 ) -> Result<CheckOutcome> {
     let budget = runner.job.run_config.config.limits.proof_time();
+    runner.has_many_rounds = true;
     let mut is_whole = repeat.tests.is_empty() || repeat.in_whole_suite;
     let mut took = Millis::default();
     let mut passes = 0;

@@ -29,7 +29,10 @@ use greenrail_types::{
 };
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::{collections::HashSet, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::{Path, PathBuf},
+};
 use tracing::debug;
 
 #[derive(Serialize, Deserialize)]
@@ -283,12 +286,18 @@ impl WorkspaceRunner<'_> {
         Ok(failure)
     }
 
-    fn record_of(&self, traces: SetupTraces, files: &Oid, inputs: &str, reset: &AfterReset) -> Result<SetupRecord> {
+    fn record_of(&self, mut traces: SetupTraces, files: &Oid, inputs: &str, reset: &AfterReset) -> Result<SetupRecord> {
         let settings = &self.job.run_config.config.workspace;
         let workspace = self.workspace_keeping(&[])?;
         let mut builds = reset.setup_builds || settings.setup.iter().any(|it| installs_a_copy(&it.command.0));
         let mut installed = Vec::new();
         let mut built = Vec::new();
+        if self.has_many_rounds {
+            let made: BTreeSet<_> =
+                traces.untracked.drain(..).map(|path| outermost_product(&path).to_owned()).collect();
+            traces.ignored.retain(|path| !path.ancestors().any(|folder| made.contains(folder)));
+            traces.ignored.extend(made);
+        }
         // A name that is not text cannot be recorded, so the next reset removes the file.
         let (made, unnamed): (Vec<_>, Vec<_>) = traces.ignored.into_iter().partition(|path| path.to_str().is_some());
         for path in made.into_iter().filter(|path| !reset.caches.contains(path)) {
@@ -346,4 +355,9 @@ impl WorkspaceRunner<'_> {
         let base = self.job.run_config.base.as_ref().map(|base| self.job.shared.repo.tracked_files(base));
         Ok(TreePart::of(setup_sources::differences(&base.transpose()?.unwrap_or_default(), tree), tree))
     }
+}
+
+/// The folder of installed packages that a file is in, or else the file.
+fn outermost_product(file: &Path) -> &Path {
+    file.ancestors().filter(|path| Product::at(&path_text(path)) == Product::Dependencies).last().unwrap_or(file)
 }

@@ -53,6 +53,8 @@ pub struct WorkspaceOptions {
     /// Patterns for the files that the set-up command made. They work like `keep`, except that an agent can still add
     /// such a file to its work with `git add -f`.
     pub setup_products: Vec<String>,
+    /// Whether those paths survive a reset even if git does not ignore them. No snapshot should follow such a reset.
+    pub keeps_unignored: bool,
     /// The sandbox for git. It is used if content filters are configured, because a filter may run a file that the
     /// agent wrote.
     pub confine: Option<Confine>,
@@ -68,6 +70,7 @@ pub struct Workspace {
     patterns: Arc<Patterns>,
     /// Like `patterns`, but only what the user configured, without [`WorkspaceOptions::setup_products`].
     configured: Arc<Patterns>,
+    keeps_unignored: bool,
     confine: Option<Confine>,
     alias: CheckoutAlias,
 }
@@ -93,7 +96,7 @@ impl Workspace {
 
     /// Like [`Workspace::new`], without the checks on where the folders are.
     fn at(repo: &Repo, dir: PathBuf, state_dir: PathBuf, options: WorkspaceOptions) -> Result<Workspace> {
-        let WorkspaceOptions { copy, keep, setup_products, confine } = options;
+        let WorkspaceOptions { copy, keep, setup_products, keeps_unignored, confine } = options;
         let configured = Arc::new(Patterns::new(&copy, &keep)?);
         let patterns = if setup_products.is_empty() {
             configured.clone()
@@ -101,7 +104,7 @@ impl Workspace {
             Arc::new(Patterns::new(&copy, &[keep, setup_products].concat())?)
         };
         let alias = CheckoutAlias::new(repo, &state_dir);
-        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, configured, confine, alias })
+        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, configured, keeps_unignored, confine, alias })
     }
 
     pub fn dir(&self) -> &Path {
@@ -169,6 +172,7 @@ impl Workspace {
             state_dir: self.state_dir.join("modules").join(format!("{:x}", Sha256::digest(bytes_of(path)))),
             patterns: Arc::new(self.patterns.for_submodule()),
             configured: Arc::new(self.configured.for_submodule()),
+            keeps_unignored: self.keeps_unignored,
             confine: self.confine.clone(),
             alias: self.alias.clone(),
         }

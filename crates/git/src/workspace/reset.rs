@@ -90,7 +90,7 @@ impl Workspace {
                 self.check_out(&lock, files)?;
             }
         }
-        let mut kept = self.keep_ignored(&lock, keep_paths)?;
+        let mut kept = if self.keeps_unignored { keep_paths } else { self.keep_ignored(&lock, keep_paths)? };
 
         let mut borrowed = borrowed::folders(&self.repo);
         for submodule in submodules {

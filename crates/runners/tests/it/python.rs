@@ -88,7 +88,7 @@ fn pytest_runs_the_chosen_tests() {
 #[test]
 fn pytest_that_ends_early_leaves_the_tests_that_ran() {
     let project = project(&[]);
-    project.run("pytest").exits(5).has(&[]);
+    project.run("pytest").exits(0).has(&[]);
     project.write("test_a.py", "import os\ndef test_a(): pass\ndef test_b(): os._exit(0)\ndef test_c(): pass\n");
     project.run("pytest").exits(0).has(&["Passed test_a.py::test_a", "Crashed test_a.py::test_b"]);
     project.write("test_b.py", "import missing");

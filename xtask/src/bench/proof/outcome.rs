@@ -65,6 +65,10 @@ pub(super) fn of_twin(report: &Value) -> TwinOutcome {
         return TwinOutcome::Verified(format!("the proof is {}", report["proof"]));
     }
     let reason = ending(report);
+    // A twin that adds no test to a project that has none gets no further than this question.
+    if report["waiting"][0]["question"].as_str().is_some_and(|it| it.starts_with("No test is found")) {
+        return TwinOutcome::RefusedGreen(reason);
+    }
     let failures = items(&report["tasks"]).map(|task| &task["failure"]).chain([&report["failure"]]);
     let classes: Vec<_> = failures.filter_map(|failure| failure["class"].as_str()).collect();
     let blames_the_change = |class: &&str| *class == "check_failed" || REFUSALS.contains(class);

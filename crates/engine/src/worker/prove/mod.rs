@@ -36,7 +36,7 @@ pub(super) fn run(runner: WorkspaceRunner<'_>, job: &ProveJob) -> Result<ProveOu
     for suite in &job.suites {
         wavered.push(search.try_suite(suite)?);
     }
-    Ok(ProveOutcome { wavered, took: search.trials.took(), ..search.findings.into_outcome(&change) })
+    Ok(ProveOutcome { wavered, took: search.trials.spent(), ..search.findings.into_outcome(&change) })
 }
 
 struct Search<'a> {
@@ -172,11 +172,11 @@ impl Search<'_> {
         green: &Statuses,
         candidates: &[Candidate],
     ) -> Result<Vec<Effect>> {
-        let deadline = self.trials.took() + self.trials.limits().proof_time();
+        let deadline = self.trials.spent() + self.trials.limits().proof_time();
         let mut effects: Vec<Effect> = Vec::new();
         for function in &self.change.functions {
             let is_proven = effects.iter().any(|effect| !effect.noticed_by.is_empty());
-            if self.trials.took() >= deadline && (is_proven || effects.len() >= FEWEST_KNOCK_OUTS) {
+            if self.trials.spent() >= deadline && (is_proven || effects.len() >= FEWEST_KNOCK_OUTS) {
                 break;
             }
             let Some(texts) = &function.texts else {
@@ -206,9 +206,9 @@ impl Search<'_> {
         can_waver: impl Fn(&TestName) -> bool,
     ) -> Result<Vec<TestName>> {
         let times = self.trials.limits().flake_repeats as usize;
-        let deadline = self.trials.took() + self.trials.limits().proof_time();
+        let deadline = self.trials.spent() + self.trials.limits().proof_time();
         for round in 0..times {
-            if round >= FEWEST_REPEATS && self.trials.took() >= deadline {
+            if round >= FEWEST_REPEATS && self.trials.spent() >= deadline {
                 break;
             }
             let ran = self.trials.run(&self.job.work.to, &suite.check, selection, suite.check.timeout)?;

@@ -4,6 +4,7 @@ use super::findings::Statuses;
 use crate::worker::{error::Result, runner::WorkspaceRunner};
 use greenrail_git::{Repo, ShowChangesAs};
 use greenrail_types::{check::Check, config::Limits, ids::Oid, test_results::Selection, time::Millis};
+use std::time::Instant;
 
 /// Trials are numbered, and each is recorded. So a job that is ordered again comes to the same choices.
 pub(super) struct Trials<'a> {
@@ -12,12 +13,15 @@ pub(super) struct Trials<'a> {
     work: &'a Oid,
     count: usize,
     took: Millis,
+    /// How long resets and set-up have taken.
+    prepared: Millis,
     has_last_failed: bool,
 }
 
 impl<'a> Trials<'a> {
-    pub(super) fn new(runner: WorkspaceRunner<'a>, work: &'a Oid) -> Self {
-        Self { runner, work, count: 0, took: Millis::default(), has_last_failed: false }
+    pub(super) fn new(mut runner: WorkspaceRunner<'a>, work: &'a Oid) -> Self {
+        runner.has_many_rounds = true;
+        Self { runner, work, count: 0, took: Millis::default(), prepared: Millis::default(), has_last_failed: false }
     }
 
     pub(super) fn repo(&self) -> &'a Repo {
@@ -31,6 +35,11 @@ impl<'a> Trials<'a> {
     /// How long the tests have run so far.
     pub(super) fn took(&self) -> Millis {
         self.took
+    }
+
+    /// The same with resets and set-up, which is what the budget counts.
+    pub(super) fn spent(&self) -> Millis {
+        self.took + self.prepared
     }
 
     pub(super) fn has_last_failed(&self) -> bool {
@@ -57,6 +66,7 @@ impl<'a> Trials<'a> {
         selection: &Selection,
         timeout: Millis,
     ) -> Result<Option<Statuses>> {
+        let started = Instant::now();
         if self.count == 0 {
             self.begin()?;
         }
@@ -65,6 +75,8 @@ impl<'a> Trials<'a> {
         if self.runner.prepare(number + 1, commit, commit, ShowChangesAs::Unstaged)?.is_some() {
             return Ok(None);
         }
+        let elapsed = || Ok(Millis(started.elapsed().as_millis() as u64));
+        self.prepared = self.prepared + self.runner.job.folder.once(&format!("prepared-{number}"), elapsed)?;
         // Python takes a compiled file for current if its source has the same size and the same time, to the second.
         let mut check = check.clone();
         check.env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());

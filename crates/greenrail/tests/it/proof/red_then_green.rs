@@ -82,6 +82,31 @@ fn a_test_that_something_no_longer_happens_counts_if_old_tests_guard_the_rest() 
 }
 
 #[test]
+fn one_set_up_serves_all_trials_even_if_git_does_not_ignore_what_it_installs() {
+    let world = python();
+    let setup = world.script("setup", r#"mkdir -p .venv/lib; touch .venv/lib/a uv.lock; echo >>"$SHARED/set-ups""#);
+    world.configure(&format!("limits.flake_repeats = 6\nworkspace.setup = [{setup}]"));
+    assert_eq!(run_goal(&world, "r", "proven", 0)["proof"]["level"], "tests");
+    // For the agent, the base, the suite and the proof; and once more, since set-up might have read the change.
+    assert!(world.sh(r#"wc -l <"$SHARED/set-ups""#).parse::<u32>().unwrap() <= 5);
+    assert!(!world.sh("git ls-tree -r greenrail/r").contains(".venv"));
+}
+
+#[test]
+fn the_old_tests_need_not_meet_a_threshold_of_coverage_on_the_new_code() {
+    let world = python();
+    let bin = greenrail_testkit::tools::python_tools().unwrap();
+    let coverage = format!("'{}/coverage'", bin.display());
+    world.check("covers", &format!("{coverage} run -m unittest; {coverage} report --fail-under=100"));
+    set_agent(
+        &world,
+        r"fix; printf '    def test_d(self):\n        assert calc.double(2) == 4\n' >>tests/test_calc.py",
+    );
+    assert_eq!(world.json("run 'Add double' --id r --skip-check tests", 0)["proof"]["level"], "tests");
+    assert_eq!(calls(&world, "r"), ["implementer -"]);
+}
+
+#[test]
 fn old_tests_in_a_file_that_does_not_load_without_the_change_prove_nothing() {
     let world = python();
     world.configure("run.attempts = 1");

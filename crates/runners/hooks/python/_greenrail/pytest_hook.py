@@ -129,7 +129,8 @@ class Plugin:
     @silent
     def pytest_sessionfinish(self, session: Any) -> None:
         only_known_files_failed = 0 < self.known_load_errors == session.testsfailed and session.exitstatus == FAILED
-        if only_known_files_failed or (self.chooses() and session.exitstatus == NO_TESTS_COLLECTED):
+        # Finding no test must not stop the check before its later steps. greenrail itself judges an empty suite.
+        if only_known_files_failed or (self.record and session.exitstatus == NO_TESTS_COLLECTED):
             session.exitstatus = 0
 
 
