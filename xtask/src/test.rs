@@ -7,6 +7,7 @@ use crate::{
 };
 use anyhow::{Result, ensure};
 use greenrail_testkit::tools;
+use std::{env, num::NonZero, thread};
 
 pub(crate) fn run(args: &[String]) -> Result<()> {
     match args {
@@ -42,7 +43,13 @@ fn only_tests(args: &[String]) -> Result<()> {
 }
 
 fn cargo_test(args: &[String]) -> Result<()> {
-    process::run(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(args))
+    let mut cargo = cargo();
+    if env::var_os("RUST_TEST_THREADS").is_none() {
+        // Many tests spend their time waiting for a program, so one for each core would leave the cores idle.
+        let cores = thread::available_parallelism().map_or(1, NonZero::get);
+        cargo.env("RUST_TEST_THREADS", (cores + cores / 2).to_string());
+    }
+    process::run(cargo.args(["test", "--workspace", "--no-fail-fast"]).args(args))
 }
 
 /// The conformance suite alone, on the newest release of each agent program. `filter` narrows it, as in `pi::`.

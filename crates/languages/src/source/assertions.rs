@@ -35,7 +35,8 @@ static CHECKS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x) (?i: assert | snapshot ) | [a-z](Expect|Should|Verify|Check|Throws)
           | (^|[._]) ( (?i: expect|should|verify|check|ensure|refute|raises|warns|throws|rejects|panic|fail|fatalf?)
-                       ([A-Z_.!]|$) | (must|wont)_ | Require$ | deprecated_call | doesNot(Throw|Reject) )
+                       ([A-Z_!]|$) | (must|wont)_ | Require$ | deprecated_call | doesNot(Throw|Reject) )
+          | ^ (?i: (self\.|this\.)? (expect|should|verify|check|ensure) ) \.
           | ^ (raise|flunk|reject|abort|unreachable!|So|[tb]b?\.Errorf?|(sys|process)\.exit) $",
     )
 });

@@ -96,7 +96,14 @@ fn a_test_asserts_only_if_it_checks_something() {
             "runCase(t, 1)",
             "s.Require().NoError(F())",
         ],
-        &["", "_ = F()", "t.Log(F().Error())", "t.Run(\"a\", func(t *testing.T) { F() })", "assert.True(t, true)"],
+        &[
+            "",
+            "_ = F()",
+            "t.Log(F().Error())",
+            "t.Log(tc.expect.Error())",
+            "t.Run(\"a\", func(t *testing.T) { F() })",
+            "assert.True(t, true)",
+        ],
     );
     assert_each(
         "ATest.java",
