@@ -69,6 +69,8 @@ impl<'a> ProjectRuns<'a> {
         let mut settings = self.settings.clone();
         settings["run"] = json!({ "attempts": 1 });
         settings["limits"] = json!({ "flake_reruns": 0, "final_fixes": 0, "reworks": 0 });
+        // A gutted function can make a test loop for ever.
+        settings["checks"][0]["timeout"] = json!("60s");
         let mut twins = Vec::new();
         for twin in Twin::ALL {
             let name = format!("{name}-{}", twin.name());

@@ -55,8 +55,6 @@ struct RedAndGreen {
     candidates: Vec<Candidate>,
     /// Those that pass, and that the change adds or edits.
     written: Vec<TestName>,
-    /// How long they took with the change.
-    took: Millis,
     /// For later runs of these tests. Without its code, or with a knock-out, a test may never end.
     timeout: Millis,
 }
@@ -99,7 +97,7 @@ impl Search<'_> {
 
     /// Sees which candidates notice a knock-out, and returns the tests that have wavered.
     fn weigh(&mut self, suite: &Suite, tried: RedAndGreen) -> Result<Vec<TestName>> {
-        let RedAndGreen { mut selection, green, candidates, written, mut took, timeout, .. } = tried;
+        let RedAndGreen { mut selection, green, candidates, written, timeout, .. } = tried;
         let mut names: Vec<_> = candidates.iter().map(|it| it.name.clone()).chain(written).collect();
         names.sort();
         names.dedup();
@@ -111,11 +109,9 @@ impl Search<'_> {
         }
         if selection == Selection::All {
             let narrow = Selection::files_of(&names);
-            let before = self.trials.took();
             let ran = self.trials.run(&self.job.work.to, &suite.check, &narrow, timeout)?.unwrap_or_default();
             if names.iter().all(|name| ran.get(name) == Some(&TestStatus::Passed)) {
                 selection = narrow;
-                took = Millis(self.trials.took().0 - before.0);
             }
         }
         if candidates.is_empty() {
@@ -124,12 +120,7 @@ impl Search<'_> {
             let effects = self.knock_out(suite, &selection, timeout, &green, &candidates)?;
             self.findings.add(self.change, &candidates, &effects);
         }
-        // Where starting the runner takes most of the time, the old tests are repeated for nothing.
-        if suite.took.0 <= took.0 + took.0 / 4 {
-            selection = Selection::All;
-        }
-        let can_waver = |name: &TestName| !suite.red_before.contains(name) || names.contains(name);
-        wavered.extend(self.repeat(suite, &selection, can_waver)?);
+        wavered.extend(self.repeat(suite, selection, &names)?);
         Ok(wavered)
     }
 
@@ -154,7 +145,7 @@ impl Search<'_> {
                 candidates = findings::candidates(self.change, &green, &red, &old);
             }
         }
-        Ok(RedAndGreen { selection, green, has_failed, candidates, written, took, timeout })
+        Ok(RedAndGreen { selection, green, has_failed, candidates, written, timeout })
     }
 
     fn without_other_files(&self) -> Result<Oid> {
@@ -198,24 +189,24 @@ impl Search<'_> {
         Ok(effects)
     }
 
-    /// Runs the tests again and again as they have passed, and returns those that fail first.
-    fn repeat(
-        &mut self,
-        suite: &Suite,
-        selection: &Selection,
-        can_waver: impl Fn(&TestName) -> bool,
-    ) -> Result<Vec<TestName>> {
-        let times = self.trials.limits().flake_repeats as usize;
+    /// Runs the tests again and again as they have passed, and returns those that fail first. `names` are the change's.
+    fn repeat(&mut self, suite: &Suite, mut selection: Selection, names: &[TestName]) -> Result<Vec<TestName>> {
         let deadline = self.trials.spent() + self.trials.limits().proof_time();
-        for round in 0..times {
+        let can_waver = |name: &TestName| !suite.red_before.contains(name) || names.contains(name);
+        for round in 0..self.trials.limits().flake_repeats as usize {
             if round >= FEWEST_REPEATS && self.trials.spent() >= deadline {
                 break;
             }
-            let ran = self.trials.run(&self.job.work.to, &suite.check, selection, suite.check.timeout)?;
+            let before = self.trials.took();
+            let ran = self.trials.run(&self.job.work.to, &suite.check, &selection, suite.check.timeout)?;
             let red = ran.into_iter().flatten().filter(|(name, status)| status.is_red() && can_waver(name));
             let failed: Vec<_> = red.map(|(name, _)| name).collect();
             if !failed.is_empty() {
                 return Ok(failed);
+            }
+            // If starting the runner takes most of the time, the old tests can be repeated too.
+            if suite.red_before.is_empty() && suite.took.0 <= (self.trials.took().0 - before.0) * 5 / 4 {
+                selection = Selection::All;
             }
         }
         Ok(Vec::new())
