@@ -41,6 +41,12 @@ static CHECKS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// Those of the names above that ordinary code has too.
+static ORDINARY: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)verify|check|ensure|should|fail"));
+/// The nodes that take the value of a call inside them.
+const USES_VALUE: &str = "assignment assignment_expression variable_declarator let_declaration expression_list \
+                          arguments argument_list parenthesized_expression attribute member_expression subscript";
+
 /// Rust's macros that only make a value or print it. Any other macro in a test is likely to be a table of checks.
 const PLAIN_MACROS: &str = "print println eprint eprintln dbg vec format format_args write writeln matches concat \
                             stringify env cfg line file include_str include_bytes json todo unimplemented pin try \
@@ -100,7 +106,8 @@ impl<'t> Assertions<'t> {
                 }
                 "identifier" | "property_identifier" | "field_identifier" | "command_name" => {
                     let name = self.file.text_of(node);
-                    reading.asserts |= name == "should" || name == "AssertionError";
+                    let is_key = || node.parent().is_some_and(|parent| parent.kind() == "pair");
+                    reading.asserts |= (name == "should" && !is_key()) || name == "AssertionError";
                     reading.names.insert(name);
                 }
                 _ => {}
@@ -140,7 +147,9 @@ impl<'t> Assertions<'t> {
         }
         let arguments = call.child_by_field_name("arguments").map(children).unwrap_or_default();
         let hands_test_on = arguments.first().is_some_and(|first| self.file.text_of(*first) == "t");
-        CHECKS.is_match(&callee) || hands_test_on || (callee == "done" && !arguments.is_empty())
+        // Code under test has names such as `ensure_exists` too, but a test wants its value.
+        let is_ordinary = ORDINARY.is_match(method) && call.parent().is_some_and(|it| is_among(USES_VALUE, it.kind()));
+        (CHECKS.is_match(&callee) && !is_ordinary) || hands_test_on || (callee == "done" && !arguments.is_empty())
     }
 
     /// The last names of what is called, such as `t.equal`. What comes before an earlier call in a chain belongs to

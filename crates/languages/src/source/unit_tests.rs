@@ -62,6 +62,7 @@ fn a_test_asserts_only_if_it_checks_something() {
             "assert.strictEqual(1, 1)",
             "require('./a')",
             "f(); t.pass()",
+            "const old = model.ensureExists({ should: 1 })",
         ],
     );
     assert_each(
