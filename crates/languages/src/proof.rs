@@ -43,6 +43,10 @@ pub struct KnockOuts {
 }
 
 impl KnockOuts {
+    pub fn is_interpreted(&self) -> bool {
+        is_among("py js mjs cjs rb", extension(&self.path))
+    }
+
     /// Its name without its class or module.
     fn own_name(&self) -> &str {
         self.name.rsplit(['.', ':']).next().unwrap_or_default()

@@ -8,7 +8,7 @@ const MAX_MESSAGE_CHARS: usize = 2000;
 const CUT: &str = "\n[…]\n";
 
 /// The message of a test that started and has no result.
-pub(crate) const UNFINISHED: &str = "the process ended or was stopped during this test";
+pub const UNFINISHED: &str = "the process ended or was stopped during this test";
 
 /// A runner ran, but the list of its tests would be incomplete.
 pub(crate) struct Unreadable;

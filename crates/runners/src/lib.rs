@@ -18,6 +18,7 @@ mod selection;
 mod shims;
 mod variables;
 
+pub use collected::UNFINISHED;
 pub use hooks::install_hooks;
 pub use recording::Recording;
 

@@ -17,7 +17,7 @@ use greenrail_types::{
     test_results::{Selection, TestName, TestStatus},
     time::Millis,
 };
-use trials::Trials;
+use trials::{Trial, Trials};
 
 /// Until one is noticed, so many knock-outs are tried even if that takes longer than `limits.proof_seconds`.
 const FEWEST_KNOCK_OUTS: usize = 3;
@@ -110,7 +110,7 @@ impl Search<'_> {
         if selection == Selection::All {
             let narrow = Selection::files_of(&names);
             let ran = self.trials.run(&self.job.work.to, &suite.check, &narrow, timeout)?.unwrap_or_default();
-            if names.iter().all(|name| ran.get(name) == Some(&TestStatus::Passed)) {
+            if names.iter().all(|name| ran.statuses.get(name) == Some(&TestStatus::Passed)) {
                 selection = narrow;
             }
         }
@@ -126,21 +126,19 @@ impl Search<'_> {
 
     fn red_and_green(&mut self, suite: &Suite, selection: Selection) -> Result<RedAndGreen> {
         let work = &self.job.work;
-        let before = self.trials.took();
-        let green = self.trials.run(&work.to, &suite.check, &selection, suite.check.timeout)?.unwrap_or_default();
-        let has_failed = self.trials.has_last_failed();
-        let took = Millis(self.trials.took().0 - before.0);
+        let Trial { statuses: green, has_failed, took, .. } =
+            self.trials.run(&work.to, &suite.check, &selection, suite.check.timeout)?.unwrap_or_default();
         let timeout = Millis(3 * took.0.max(suite.took.0 / 3) + 5000).min(suite.check.timeout);
         let passing = || green.iter().filter(|(_, status)| **status == TestStatus::Passed).map(|(name, _)| name);
         let written = passing().filter(|name| self.change.writes(name)).cloned().collect();
         let mut candidates = Vec::new();
         if passing().next().is_some() && !self.change.other_files.is_empty() {
             let without = self.without_other_files()?;
-            if let Some(red) = self.trials.run(&without, &suite.check, &selection, timeout)? {
+            if let Some(Trial { statuses: red, .. }) = self.trials.run(&without, &suite.check, &selection, timeout)? {
                 // A file that does not load takes its old tests with it, and those prove nothing.
                 let mut old = Statuses::new();
                 if !findings::only_in(&green, &red).iter().all(|name| self.change.writes(name)) {
-                    old = self.trials.run(&work.from, &suite.check, &selection, timeout)?.unwrap_or_default();
+                    old = self.trials.run(&work.from, &suite.check, &selection, timeout)?.unwrap_or_default().statuses;
                 }
                 candidates = findings::candidates(self.change, &green, &red, &old);
             }
@@ -178,8 +176,14 @@ impl Search<'_> {
             for text in texts {
                 let commit =
                     with_texts(self.trials.repo(), &self.job.work.to, &[(function.path.clone(), text.clone())])?;
-                let ran = self.trials.run(&commit, &suite.check, selection, timeout)?.unwrap_or_default();
-                effect.add(green, candidates, &ran);
+                let mut ran = self.trials.run(&commit, &suite.check, selection, timeout)?.unwrap_or_default();
+                // With no compiler to refuse the knock-out, it was code that runs on loading that failed on it.
+                if ran.has_load_errors && function.is_interpreted() {
+                    for candidate in candidates {
+                        ran.statuses.entry(candidate.name.clone()).or_insert(TestStatus::Crashed);
+                    }
+                }
+                effect.add(green, candidates, &ran.statuses);
                 if !effect.noticed_by.is_empty() {
                     break;
                 }
@@ -197,15 +201,15 @@ impl Search<'_> {
             if round >= FEWEST_REPEATS && self.trials.spent() >= deadline {
                 break;
             }
-            let before = self.trials.took();
-            let ran = self.trials.run(&self.job.work.to, &suite.check, &selection, suite.check.timeout)?;
-            let red = ran.into_iter().flatten().filter(|(name, status)| status.is_red() && can_waver(name));
+            let ran =
+                self.trials.run(&self.job.work.to, &suite.check, &selection, suite.check.timeout)?.unwrap_or_default();
+            let red = ran.statuses.into_iter().filter(|(name, status)| status.is_red() && can_waver(name));
             let failed: Vec<_> = red.map(|(name, _)| name).collect();
             if !failed.is_empty() {
                 return Ok(failed);
             }
             // If starting the runner takes most of the time, the old tests can be repeated too.
-            if suite.red_before.is_empty() && suite.took.0 <= (self.trials.took().0 - before.0) * 5 / 4 {
+            if suite.red_before.is_empty() && suite.took.0 <= ran.took.0 * 5 / 4 {
                 selection = Selection::All;
             }
         }

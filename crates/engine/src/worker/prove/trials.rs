@@ -3,8 +3,27 @@
 use super::findings::Statuses;
 use crate::worker::{error::Result, runner::WorkspaceRunner};
 use greenrail_git::{Repo, ShowChangesAs};
-use greenrail_types::{check::Check, config::Limits, ids::Oid, test_results::Selection, time::Millis};
+use greenrail_runners::UNFINISHED;
+use greenrail_types::{
+    check::Check,
+    config::Limits,
+    ids::Oid,
+    test_results::{Selection, TestResult},
+    time::Millis,
+};
 use std::time::Instant;
+
+/// One run of the tests.
+#[derive(Default)]
+pub(super) struct Trial {
+    /// Empty if the code does not compile.
+    pub(super) statuses: Statuses,
+    /// Whether the check's command failed.
+    pub(super) has_failed: bool,
+    pub(super) has_load_errors: bool,
+    /// Without the reset and set-up.
+    pub(super) took: Millis,
+}
 
 /// Trials are numbered, and each is recorded. So a job that is ordered again comes to the same choices.
 pub(super) struct Trials<'a> {
@@ -12,16 +31,13 @@ pub(super) struct Trials<'a> {
     /// The commit with the agent's work.
     work: &'a Oid,
     count: usize,
-    took: Millis,
-    /// How long resets and set-up have taken.
-    prepared: Millis,
-    has_last_failed: bool,
+    spent: Millis,
 }
 
 impl<'a> Trials<'a> {
     pub(super) fn new(mut runner: WorkspaceRunner<'a>, work: &'a Oid) -> Self {
         runner.has_many_rounds = true;
-        Self { runner, work, count: 0, took: Millis::default(), prepared: Millis::default(), has_last_failed: false }
+        Self { runner, work, count: 0, spent: Millis::default() }
     }
 
     pub(super) fn repo(&self) -> &'a Repo {
@@ -32,18 +48,9 @@ impl<'a> Trials<'a> {
         &self.runner.job.run_config.config.limits
     }
 
-    /// How long the tests have run so far.
-    pub(super) fn took(&self) -> Millis {
-        self.took
-    }
-
-    /// The same with resets and set-up, which is what the budget counts.
+    /// How long the trials have taken so far, with their resets and set-up.
     pub(super) fn spent(&self) -> Millis {
-        self.took + self.prepared
-    }
-
-    pub(super) fn has_last_failed(&self) -> bool {
-        self.has_last_failed
+        self.spent
     }
 
     /// A set-up that has run on the user's own commit serves later jobs and runs too, so that one is preferred.
@@ -58,14 +65,14 @@ impl<'a> Trials<'a> {
         Ok(())
     }
 
-    /// The tests that came to an end. None does if the code does not compile. `None` if set-up has failed.
+    /// `None` if set-up has failed.
     pub(super) fn run(
         &mut self,
         commit: &Oid,
         check: &Check,
         selection: &Selection,
         timeout: Millis,
-    ) -> Result<Option<Statuses>> {
+    ) -> Result<Option<Trial>> {
         let started = Instant::now();
         if self.count == 0 {
             self.begin()?;
@@ -76,13 +83,23 @@ impl<'a> Trials<'a> {
             return Ok(None);
         }
         let elapsed = || Ok(Millis(started.elapsed().as_millis() as u64));
-        self.prepared = self.prepared + self.runner.job.folder.once(&format!("prepared-{number}"), elapsed)?;
+        self.spent = self.spent + self.runner.job.folder.once(&format!("prepared-{number}"), elapsed)?;
         // Python takes a compiled file for current if its source has the same size and the same time, to the second.
         let mut check = check.clone();
         check.env.insert("PYTHONDONTWRITEBYTECODE".into(), "1".into());
         let ran = self.runner.run_suite(number, &check, selection, timeout)?;
-        self.took = self.took + ran.result.took;
-        self.has_last_failed = !ran.passed(&[]);
-        Ok(Some(ran.tests().iter().map(|test| (test.name.clone(), test.status)).collect()))
+        self.spent = self.spent + ran.result.took;
+        // A test that ends its process takes others with it, which must not seem to need the change.
+        let counts = |test: &&TestResult| commit == self.work || test.message != UNFINISHED;
+        let is_unloaded = |test: &TestResult| test.name.is_unloaded_file();
+        Ok(Some(Trial {
+            statuses: ran.tests().iter().filter(counts).map(|test| (test.name.clone(), test.status)).collect(),
+            has_failed: !ran.passed(&[]),
+            has_load_errors: ran
+                .tests
+                .as_ref()
+                .is_some_and(|run| run.has_load_errors || run.tests.iter().any(is_unloaded)),
+            took: ran.result.took,
+        }))
     }
 }

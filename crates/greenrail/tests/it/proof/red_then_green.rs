@@ -107,6 +107,14 @@ fn the_old_tests_need_not_meet_a_threshold_of_coverage_on_the_new_code() {
 }
 
 #[test]
+fn a_knock_out_that_keeps_a_test_from_loading_is_noticed() {
+    let world = python();
+    let script = r"proven; printf '\n\ndef unused():\n    print(1)\n' >>calc.py
+        sed -i 's/^import calc/import calc\nassert calc.double(1) == 2/' $file";
+    assert_eq!(row(&run_goal(&world, "r", script, 0)["proof"], "level unnoticed/0/name unnoticed/1"), "tests unused -");
+}
+
+#[test]
 fn old_tests_in_a_file_that_does_not_load_without_the_change_prove_nothing() {
     let world = python();
     world.configure("run.attempts = 1");
