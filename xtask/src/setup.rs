@@ -79,8 +79,16 @@ const HOMEBREW: &[(&str, &str, Option<&str>)] = &[
 ];
 
 pub(crate) fn run() -> Result<()> {
-    install_programs(TOOLS)?;
+    programs()?;
+    downloads()
+}
 
+/// What the system's package manager installs.
+pub(crate) fn programs() -> Result<()> {
+    install_programs(TOOLS)
+}
+
+pub(crate) fn downloads() -> Result<()> {
     eprintln!("==> pinned agent programs, lint tools and source packages");
     tools::install()?;
     tools::node()?;

@@ -18,10 +18,14 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
 }
 
 fn everything() -> Result<()> {
-    setup::run()?;
+    setup::programs()?;
     lint::format()?;
+    // One waits for the network, and the other for the processor.
+    thread::scope(|scope| {
+        let downloads = scope.spawn(setup::downloads);
+        lint::clippy().and(downloads.join().expect("downloading does not panic"))
+    })?;
     scripts::run(&[])?;
-    lint::clippy()?;
     macos::run()?;
     cargo_test(&[])?;
     corpus::quick()?;

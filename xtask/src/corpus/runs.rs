@@ -21,7 +21,8 @@ impl fmt::Display for Sandbox {
 }
 
 fn configure(user: &User, sandbox: Sandbox, patch: &Path, attempts: Option<u32>) -> Result<()> {
-    let mut settings = json!({});
+    // Proof has a benchmark of its own, and here would only take time.
+    let mut settings = json!({ "limits": { "proof_seconds": 1 } });
     if sandbox == Sandbox::Landlock {
         settings["sandbox"] = json!({ "namespaces": false });
     }

@@ -232,7 +232,11 @@ pub(super) fn start(step: &mut Step, check: &Check, target: &CheckTarget) {
     let job = target.job(run, check);
     let key = CheckCacheKey::of(&job);
     let is_running = run.jobs().any_open(|job| matches!(job, Job::Check(other) if CheckCacheKey::of(other) == key));
-    if !is_running && has_free_slot(run) && !collisions::check_must_wait(run, &job) && !secrets::must_ask_first(step) {
+    if !is_running
+        && collisions::make_way_for(step, &job)
+        && has_free_slot(step.run())
+        && !secrets::must_ask_first(step)
+    {
         step.start_job(Job::Check(Box::new(job)));
     }
 }

@@ -3,6 +3,7 @@
 //! They start side by side, since most suites do not mind. But a failure on either side stands only once it has been
 //! seen without the other.
 
+use super::step::Step;
 use crate::{
     job::{CheckJob, Job, ProveJob, Suite},
     run::state::{CheckCacheKey, Run, Task},
@@ -31,16 +32,26 @@ fn must_take_turns(run: &Run, proof: &ProveJob, job: &CheckJob) -> bool {
     runs_check(proof, &job.check) && (proof.is_alone || is_second_look(run, job))
 }
 
-pub(super) fn check_must_wait(run: &Run, job: &CheckJob) -> bool {
-    run.jobs().any_open(|other| matches!(other, Job::Prove(proof) if must_take_turns(run, proof, job)))
+/// Says whether the check can start. The first car's work is probably going back if it has failed, so a proof that is in
+/// the way of its second run is stopped.
+pub(super) fn make_way_for(step: &mut Step, job: &CheckJob) -> bool {
+    let is_first_car = !job.tasks.is_empty() && job.behind.is_empty();
+    if is_first_car && is_second_look(step.run(), job) {
+        step.stop_jobs(|other| matches!(other, Job::Prove(proof) if !proof.is_alone && runs_check(proof, &job.check)));
+    }
+    let run = step.run();
+    !run.jobs().any_open(|other| matches!(other, Job::Prove(proof) if must_take_turns(run, proof, job)))
 }
 
 pub(super) fn proof_must_wait(run: &Run, proof: &ProveJob) -> bool {
-    run.jobs().any_open(|other| {
-        if let Job::Prove(other) = other {
-            (proof.is_alone || other.is_alone) && other.suites.iter().any(|suite| runs_check(proof, &suite.check))
-        } else {
-            matches!(other, Job::Check(job) if must_take_turns(run, proof, job))
-        }
-    })
+    // A new proof would get in the way of the check that others are being stopped for.
+    let is_making_way = run.jobs().all().any(|(_, open)| open.is_stopping && matches!(open.job, Job::Prove(_)));
+    is_making_way
+        || run.jobs().any_open(|other| {
+            if let Job::Prove(other) = other {
+                (proof.is_alone || other.is_alone) && other.suites.iter().any(|suite| runs_check(proof, &suite.check))
+            } else {
+                matches!(other, Job::Check(job) if must_take_turns(run, proof, job))
+            }
+        })
 }
