@@ -21,13 +21,13 @@ impl fmt::Display for Sandbox {
 }
 
 fn configure(user: &User, sandbox: Sandbox, patch: &Path, attempts: Option<u32>) -> Result<()> {
-    // Proof has a benchmark of its own, and here would only take time.
-    let mut settings = json!({ "limits": { "proof_seconds": 1 } });
+    // Proof has a benchmark of its own, and some of these changes came without a test.
+    let mut settings = json!({ "run": { "proof": "report" }, "limits": { "proof_seconds": 1 } });
     if sandbox == Sandbox::Landlock {
         settings["sandbox"] = json!({ "namespaces": false });
     }
     if let Some(attempts) = attempts {
-        settings["run"] = json!({ "attempts": attempts });
+        settings["run"]["attempts"] = json!(attempts);
     }
     // Every review passes, so only the checks can refuse a change.
     user.configure(settings, patch, Reviewer::Passes)
