@@ -12,9 +12,7 @@ pub(super) fn excused(run: &Run, check: &CheckKey) -> Vec<TestName> {
 pub(super) fn is_known_from_before(run: &Run, test: &TestName) -> bool {
     let answers = run.suite_questions();
     let is_configured = run.config().tests.known_failures.iter().any(|pattern| test.is_meant_by(pattern));
-    answers.is_in_goal(test).is_none()
-        && (answers.is_only_remembered(test) || is_configured)
-        && !is_named_in_goal(run, test)
+    answers.is_in_goal(test).is_none() && (answers.is_remembered(test) || is_configured) && !is_named_in_goal(run, test)
 }
 
 fn is_named_in_goal(run: &Run, test: &TestName) -> bool {

@@ -42,9 +42,9 @@ impl SuiteQuestions {
         self.in_goal.get(test).copied()
     }
 
-    /// Whether the only word on this failure is from an earlier run, whose goal it was no part of.
-    pub fn is_only_remembered(&self, test: &TestName) -> bool {
-        self.remembered.contains(test) && !self.in_goal.contains_key(test)
+    /// Whether this failure was no part of an earlier run's goal.
+    pub fn is_remembered(&self, test: &TestName) -> bool {
+        self.remembered.contains(test)
     }
 
     /// `None` if nobody has said.

@@ -82,7 +82,7 @@ impl<'a> Trials<'a> {
         if self.runner.prepare(number + 1, commit, commit, ShowChangesAs::Unstaged)?.is_some() {
             return Ok(None);
         }
-        let elapsed = || Ok(Millis(started.elapsed().as_millis() as u64));
+        let elapsed = || Ok(Millis::from(started.elapsed()));
         self.spent = self.spent + self.runner.job.folder.once(&format!("prepared-{number}"), elapsed)?;
         // Python takes a compiled file for current if its source has the same size and the same time, to the second.
         let mut check = check.clone();
