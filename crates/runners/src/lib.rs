@@ -41,6 +41,9 @@ impl Recording<'_> {
         go::prepare(self, selection, variables)?;
         nextest::prepare(variables);
         ctest::prepare(variables);
+        if matches!(selection, Selection::Only { .. }) {
+            reports::remove_mavens_classes(self, &folders)?;
+        }
         reports::prepare(self, &folders)
     }
 

@@ -44,6 +44,14 @@ pub(crate) fn prepare(recording: &Recording, folders: &[PathBuf]) -> io::Result<
     fs::write(recording.records.join(OLD_FILES), old.join("\n"))
 }
 
+/// Maven keeps the class of a source file that is gone, so a test would pass without the file that a change adds.
+pub(crate) fn remove_mavens_classes(recording: &Recording, folders: &[PathBuf]) -> io::Result<()> {
+    let is_folder = |path: &Path| files::metadata(recording.workspace, path).is_some_and(|it| it.is_dir());
+    let tested = folders.iter().filter(|folder| is_folder(&folder.join("target/surefire-reports")));
+    let classes = tested.flat_map(|folder| ["target/classes", "target/test-classes"].map(|name| folder.join(name)));
+    classes.filter(|path| is_folder(path)).try_for_each(|path| fs::remove_dir_all(recording.workspace.join(path)))
+}
+
 /// Changes whenever the file is written. No program can set that time.
 fn identity(recording: &Recording, path: &Path) -> String {
     let changed = files::metadata(recording.workspace, path).map(|it| (it.ctime(), it.ctime_nsec(), it.len()));

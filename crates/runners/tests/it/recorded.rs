@@ -36,6 +36,14 @@ fn the_reports_of_maven_are_found() {
 }
 
 #[test]
+fn a_trial_with_maven_starts_without_old_classes() {
+    let project =
+        Project::new(&[("pom.xml", ""), ("target/classes/Gone.class", ""), ("target/surefire-reports/a", "")]);
+    project.run("test -e target/classes/Gone.class").exits(0);
+    project.only("test -e target/classes/Gone.class", &["ATest.java"], &[]).exits(1);
+}
+
+#[test]
 fn the_reports_of_gradle_are_found_and_do_not_keep_a_task_from_running() {
     let project = Project::new(&[("made", include_str!("recorded/gradle.xml"))]);
     let report = "build/test-results/test/TEST-shop.CartTest.xml";

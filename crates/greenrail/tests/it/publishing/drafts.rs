@@ -38,6 +38,9 @@ fn publish_checks_again_pushes_one_branch_and_sends_what_the_dry_run_showed() {
         assert_eq!((checkout(), team.sh("cat \"$SHARED/checks\"")), (before, checks + "\nran"));
         assert_eq!((pull.is_draft, pull.target.as_str()), (true, "main"));
         assert_eq!((&plan["draft"]["title"], &plan["draft"]["body"]), (&json!(pull.title), &json!(pull.body)));
+        let first_heading = pull.body.find("### ").map(|at| &pull.body[at..]).unwrap();
+        assert!(first_heading.starts_with("### Proof"), "{}", pull.body);
+        assert_has(first_heading, "Checks pass; nothing shows that the goal was met");
         for part in ["> Do the scripted work.", &format!("Check passed on {}: ok", &head[..10]), "- $0.25; calls: 1"] {
             assert_has(&pull.body, part);
         }
