@@ -25,7 +25,18 @@ pub(crate) fn run(biome_args: &[String]) -> Result<()> {
     check_types(&modules, &scripts)?;
     process::run(command("shellcheck").args(files.iter().filter(|file| is_shell(file))))?;
     check_hooks(&files)?;
-    process::run(command(tools::actionlint()?).args(files.iter().filter(|file| file.starts_with(".github/workflows"))))
+    let workflows = files.iter().filter(|file| file.starts_with(".github/workflows"));
+    process::run(command(tools::actionlint()?).args(workflows).arg("deploy/ci/github-workflow.yml"))?;
+    check_ci_templates()
+}
+
+/// actionlint reads neither an action nor a job of GitLab's, so those are held against their schemas.
+fn check_ci_templates() -> Result<()> {
+    for (schema, file) in [("github-actions", "deploy/ci/action.yml"), ("gitlab-ci", "deploy/ci/gitlab-job.yml")] {
+        let mut check = command(tools::python_tools()?.join("check-jsonschema"));
+        process::run(check.arg(format!("--builtin-schema=vendor.{schema}")).arg(file))?;
+    }
+    Ok(())
 }
 
 /// The examples have Python too, but they stand for a user's project.

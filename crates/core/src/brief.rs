@@ -2,6 +2,7 @@
 
 use crate::cause::{Failure, Output};
 use greenrail_types::{
+    attachment::Attachment,
     check::Check,
     ids::{Oid, RoleName, TaskId},
     publication::Remark,
@@ -36,6 +37,11 @@ pub struct Brief {
     pub criterion: Option<String>,
     pub red_at_base: Vec<RedCheck>,
     pub upstream: Vec<Upstream>,
+    /// The subjects of the repository's latest commits, to show its style.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent_subjects: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
     /// All that the task's earlier calls were told, oldest first. An agent that starts a new session needs it.
     pub digest: Vec<Feedback>,
     /// What is new since the last call. A resumed session is told only this.

@@ -19,6 +19,13 @@ pub enum ProofLevel {
     Tests,
 }
 
+impl std::fmt::Display for ProofLevel {
+    /// The name that the level has in JSON.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.serialize(f)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Proof {

@@ -20,6 +20,9 @@ pub struct AgentResult {
     /// Why no test can show that the change works.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub no_test_reason: Option<String>,
+    /// The message for the work's commit: a subject, and perhaps an empty line and a body.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
 }
 
 impl AgentResult {
@@ -32,6 +35,7 @@ impl AgentResult {
             decisions: Vec::new(),
             new_tasks: Vec::new(),
             no_test_reason: None,
+            commit: None,
         }
     }
 }

@@ -79,11 +79,12 @@ pub(crate) fn part(id: &TaskId, requirements: &str) -> String {
     format!("Part `{id}`:\n{requirements}")
 }
 
-pub(crate) fn goal_with_constraints(goal: &str, constraints: &[String]) -> String {
+pub(crate) fn whole_goal(goal: &str, details: Option<&str>, constraints: &[String]) -> String {
+    let details = details.map(|details| format!("\n\n{details}")).unwrap_or_default();
     if constraints.is_empty() {
-        return goal.to_owned();
+        return format!("{goal}{details}");
     }
-    format!("{goal}\n\nConstraints:\n- {}", constraints.join("\n- "))
+    format!("{goal}{details}\n\nConstraints:\n- {}", constraints.join("\n- "))
 }
 
 /// What a finished changeset passes on to the tasks after it. The parts that are sure to be short come first, so that

@@ -13,17 +13,20 @@ use crate::{
     home::Home,
     journal::{Extras, Journal, now},
     log::{OrLog, variant_name, variant_names},
+    measure,
     notify::Notifier,
     panes::Panes,
+    pool::Pool,
+    pull_request_body::pull_request_body,
     request::{Remember, Reply, ReplyFormat, Request},
-    shared_cooldowns, threads, user_text,
+    shared_cooldowns, sharing, threads, user_text,
     worker::{JobUpdate, RunConfig, Worker},
 };
 use greenrail_core::{
     brief::Feedback,
     decisions::Remembered,
     job::{Job, Outcome},
-    run::{BranchChanges, Command, Event, Input, Record, Run, Status, World, rules},
+    run::{BranchChanges, Command, Event, Input, Record, Run, Share, Status, World, rules},
 };
 use greenrail_git::Repo;
 use greenrail_store::{EntryId, Store, StoreGuard};
@@ -31,7 +34,7 @@ use greenrail_types::{
     ids::{JobId, RunId},
     time::Millis,
 };
-use greenrail_view::{Progress, ProgressFormatter, WaitView, pull_request_body};
+use greenrail_view::{Progress, ProgressFormatter, WaitView};
 use std::{
     sync::{
         Arc,
@@ -115,6 +118,7 @@ pub(crate) struct Coordinator {
     pub repo: Repo,
     store: Arc<dyn Store>,
     journal: Journal,
+    home: Home,
     guard: StoreGuard,
     worker: Worker,
     /// With a shared store, the dispatcher sends calls, checks and hooks to other machines, and `worker` does the other
@@ -146,7 +150,7 @@ impl Coordinator {
         let handle = Handle(sender.clone());
         let report = Arc::new(move |update| handle.send(Message::Job(update)));
         Self {
-            worker: Worker::new(home, repo.clone(), run.spec().id.clone(), StoreKind::of(&*store), report),
+            worker: Worker::new(home.clone(), repo.clone(), run.spec().id.clone(), StoreKind::of(&*store), report),
             dispatcher: None,
             run_config: run_config_of(&run),
             formatter: ProgressFormatter::after(&run),
@@ -157,6 +161,7 @@ impl Coordinator {
             run,
             repo,
             store,
+            home,
             journal,
             guard,
             sender,
@@ -172,7 +177,7 @@ impl Coordinator {
     pub(crate) fn use_cluster(&mut self, cluster: Cluster) -> Result<()> {
         let handle = self.handle();
         let wake = Arc::new(move || handle.send(Message::Inbox));
-        self.dispatcher = Some(Dispatcher::new(cluster, self.repo.clone(), &self.run, wake)?);
+        self.dispatcher = Some(Dispatcher::new(cluster, self.home.clone(), self.repo.clone(), &self.run, wake)?);
         Ok(())
     }
 
@@ -205,7 +210,8 @@ impl Coordinator {
         let received = match self.branch_changes(&request.commands) {
             Ok(changes) => {
                 let commands = changes.map(Command::Reconcile).into_iter().chain(request.commands).collect();
-                self.with_world(&[], |run, world| run.receive(Input::Commands(commands), world))?.or_refuse(self.id())
+                self.with_world(&[], Share::default(), |run, world| run.receive(Input::Commands(commands), world))?
+                    .or_refuse(self.id())
             }
             // If the user's changes to a branch cannot be accepted, the command is refused, but the run goes on.
             Err(error) => Err(Error::before_any_change(error)),
@@ -233,11 +239,14 @@ impl Coordinator {
     /// The user's changes to the branches, if there are any that the rules must know of before these commands.
     fn branch_changes(&self, commands: &[Command]) -> Result<Option<BranchChanges>> {
         // Nothing may keep a run from being stopped.
-        if commands.iter().all(|command| matches!(command, Command::Abort { .. } | Command::Interrupt)) {
+        if commands
+            .iter()
+            .all(|command| matches!(command, Command::Abort { .. } | Command::Stop { .. } | Command::Interrupt))
+        {
             return Ok(None);
         }
         let onto = commands.iter().find_map(|command| match command {
-            Command::Land { onto, .. } => onto.as_deref(),
+            Command::Land(request) => request.onto.as_deref(),
             _ => None,
         });
         let branches = BranchInspector::of(&self.run, &self.repo, &*self.store).landing_on(onto);
@@ -282,7 +291,7 @@ impl Coordinator {
                 shown_version = self.run.version();
                 is_attended = observer.attend(&shown_waits, shown_version);
             }
-            let deadline = self.with_world(&[], |run, world| run.next_deadline(world))?;
+            let deadline = self.with_world(&[], Share::default(), |run, world| run.next_deadline(world))?;
             let has_reason_to_stay =
                 deadline.is_some() || (is_attended && !has_left && self.run.status() == Status::Waiting);
             if self.run.lifecycle().is_at_rest() && (self.interrupted || !has_reason_to_stay) {
@@ -346,7 +355,9 @@ impl Coordinator {
         self.ordered.retain(|job| !inputs.iter().any(|input| matches!(input, Input::Ended(ended, _) if ended == job)));
         let may_ask = inputs.iter().any(|input| matches!(input, Input::Ended(_, Outcome::Call(_))));
         let memory = if may_ask { answers::in_scope(&*self.store, &self.run)? } else { Vec::new() };
-        let records = self.with_world(&memory, |run, world| {
+        let (others, turn) = sharing::lock_others(&*self.store, &Pool::of(&self.home, &self.repo), &self.run)?.unzip();
+        let repo = self.repo.clone();
+        let records = self.with_world(&memory, others.unwrap_or_default(), |run, world| {
             let mut records = Vec::new();
             for input in inputs {
                 let kind = variant_name(&input);
@@ -356,9 +367,11 @@ impl Coordinator {
                 }
             }
             records.extend(run.decide(world));
+            records.extend(measure_at_rest(&repo, run, world));
             records
         })?;
         self.commit(&records, Extras::default())?;
+        drop(turn);
         // The sender of an abort can only stop calls that are in the journal. So look for an abort again before a new
         // call starts.
         if records.iter().any(|record| matches!(&record.event, Event::JobStarted { job: Job::Call(_), .. })) {
@@ -394,14 +407,19 @@ impl Coordinator {
         Ok(())
     }
 
-    fn with_world<T>(&mut self, memory: &[Remembered], rule: impl FnOnce(&mut Run, &World) -> T) -> Result<T> {
+    fn with_world<T>(
+        &mut self,
+        memory: &[Remembered],
+        others: Share,
+        rule: impl FnOnce(&mut Run, &World) -> T,
+    ) -> Result<T> {
         let now = now();
         let cooldowns = shared_cooldowns::current(&*self.store, now)?;
         if self.run.lifecycle().is_at_rest() {
             self.clock = WorkClock::starting_at(self.run.clock().worked);
         }
         let worked = self.clock.read();
-        Ok(rule(&mut self.run, &World { now, worked, cooldowns: &cooldowns, memory }))
+        Ok(rule(&mut self.run, &World { now, worked, cooldowns: &cooldowns, memory, others }))
     }
 
     /// Writes records, and passes on what they mean for jobs that are already with the worker.
@@ -443,7 +461,7 @@ impl Coordinator {
         let fresh: Vec<_> = local.filter(|job| !self.ordered.contains(job)).collect();
         for mut order in fresh.into_iter().filter_map(|job| rules::order(&self.run, job)) {
             if matches!(order.job, Job::Propose(_)) {
-                order.pull_request_body = Some(pull_request_body(&self.run));
+                order.pull_request_body = Some(pull_request_body(&self.repo, &self.run));
             }
             let id = order.id;
             let is_call = matches!(order.job, Job::Call(_));
@@ -461,6 +479,16 @@ impl Coordinator {
             }
         }
     }
+}
+
+/// Records the size of the run's change, so that a list of many runs need not ask git. A run is as good without it.
+fn measure_at_rest(repo: &Repo, run: &mut Run, world: &World) -> Vec<Record> {
+    let range = run.own_change();
+    if !run.lifecycle().is_at_rest() || range.from == range.to || run.measured().is_some() {
+        return Vec::new();
+    }
+    let change = measure::for_journal(repo, range).or_log("measure the run's change");
+    change.and_then(|change| run.receive(Input::Measured(change), world).ok()).unwrap_or_default()
 }
 
 pub(crate) fn run_config_of(run: &Run) -> Arc<RunConfig> {

@@ -93,6 +93,15 @@ impl Home {
         self.0.join("runs").join(run.as_str())
     }
 
+    pub(crate) fn attachments(&self, run: &RunId) -> PathBuf {
+        self.run(run).join("attachments")
+    }
+
+    /// A folder like a job's for each task that a person has taken over.
+    pub(crate) fn takeovers(&self, run: &RunId) -> PathBuf {
+        self.run(run).join("takeovers")
+    }
+
     /// Prompts, transcripts and output of one job.
     pub(crate) fn job(&self, run: &RunId, job: JobId) -> PathBuf {
         self.run(run).join("jobs").join(job.to_string())

@@ -2,8 +2,9 @@
 
 use crate::{
     demo, log, notify,
-    self_command::{ACP, COORDINATE, GATE, NOTIFY, SCRIPTED, SIGN_IN, SUPERVISE},
-    service::runs::session::coordinate_detached,
+    self_command::{ACP, BACKGROUND, COORDINATE, GATE, NOTIFY, SCRIPTED, SIGN_IN, SUPERVISE, TERMINAL},
+    service::{background_work, runs::session::coordinate_detached},
+    terminal,
     worker::{monitor, sign_in},
 };
 use greenrail_agents::adapter::{self, acp};
@@ -47,6 +48,12 @@ pub fn main(args: &[OsString]) -> Option<ExitCode> {
             open_files::raise();
             exit_code(coordinate_detached(&RunId::new(argument.to_str()?)))
         }
+        BACKGROUND => {
+            log::init_without_stderr();
+            open_files::raise();
+            exit_code(background_work::main())
+        }
+        TERMINAL => exit_code(terminal::run_on_stdin(&args[0], Path::new(argument))),
         NOTIFY => {
             log::init_for_helper();
             exit_code(notify::sender::main())

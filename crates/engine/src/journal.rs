@@ -4,8 +4,9 @@ use crate::{
     error::{Error, Result},
     log::{OrLog, variant_names},
     shared_cooldowns,
+    sharing::StoredShare,
 };
-use greenrail_core::run::{Event, FORMAT, Record, Run};
+use greenrail_core::run::{Event, FORMAT, Record, Run, Share, rules};
 use greenrail_store::{Append, EntryId, NewRecord, NewRun, RunRow, Store, StoredAnswer, StoredRecord};
 use greenrail_types::{
     ids::{Oid, RunId},
@@ -37,6 +38,8 @@ pub(crate) struct Summary {
     /// The journal format of the greenrail that last wrote to the run.
     #[serde(default)]
     pub format: u32,
+    #[serde(default)]
+    pub share: Share,
 }
 
 impl Summary {
@@ -45,15 +48,19 @@ impl Summary {
             view: RunView::of(run, Holder::of(held)),
             expected_target: Some(run.delivery().expected_target_tip().clone()),
             format: FORMAT,
+            share: rules::share_of(run),
         }
     }
 
     pub(crate) fn of_unreadable(row: &RunRow, reason: String) -> Self {
         let view = RunView::unreadable(&row.id, row.repo.trim_end_matches("/.git"), row.created, reason);
-        Self { view, expected_target: None, format: FORMAT }
+        Self { view, expected_target: None, format: FORMAT, share: Share::default() }
     }
 
     fn stored(run: &Run) -> Result<String> {
+        if run.spec().options.shared.is_some() && !run.lifecycle().is_at_rest() {
+            return json(&StoredShare { share: rules::share_of(run) });
+        }
         json(&run.lifecycle().is_at_rest().then(|| Self::of(run, false)))
     }
 }

@@ -12,6 +12,8 @@ pub(crate) const COORDINATE: &str = "__coordinate";
 pub(crate) const NOTIFY: &str = "__notify";
 pub(crate) const SIGN_IN: &str = "__sign_in";
 pub(crate) const SCRIPTED: &str = "__scripted";
+pub(crate) const BACKGROUND: &str = "__background";
+pub(crate) const TERMINAL: &str = "__terminal";
 /// The subcommand that runs in an agent's pane. The binary handles it, not the engine, because it draws on a terminal.
 pub const PANE: &str = "__pane";
 
@@ -36,6 +38,13 @@ pub(crate) fn coordinator(run: &RunId) -> io::Result<Command> {
     Ok(command)
 }
 
+/// The command that does the work that it reads on stdin. Its kind is only there to show in `ps`.
+pub(crate) fn background(kind: &str) -> io::Result<Command> {
+    let mut command = Command::new(same_program()?);
+    open_files::restore_in(&mut command).args([BACKGROUND, kind]);
+    Ok(command)
+}
+
 /// The command that sends the notice that it reads on stdin. The run's id is only there to show in `ps`.
 pub(crate) fn notice_sender(run: &str) -> io::Result<Command> {
     let mut command = Command::new(same_program()?);
@@ -56,6 +65,10 @@ pub(crate) fn gate(policy: &GatePolicy) -> io::Result<Vec<String>> {
 
 pub(crate) fn acp_bridge() -> io::Result<Vec<String>> {
     Ok(vec![installed_program()?.to_string_lossy().into(), ACP.to_owned()])
+}
+
+pub(crate) fn on_terminal() -> io::Result<Vec<String>> {
+    Ok(vec![installed_program()?.to_string_lossy().into(), TERMINAL.to_owned()])
 }
 
 pub(crate) fn demo_agent() -> io::Result<Vec<String>> {

@@ -1,6 +1,6 @@
 //! What the engine needs for its threads, beyond starting them.
 
-pub(crate) use greenrail_os::threads::{spawn, spawn_or_panic};
+pub(crate) use greenrail_os::threads::{spawn, spawn_or_panic, spawn_scoped};
 
 use std::{
     process::Child,

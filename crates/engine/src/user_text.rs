@@ -48,9 +48,11 @@ pub(crate) fn in_commands(commands: &mut [Command]) -> Vec<&mut String> {
 fn in_command(command: &mut Command) -> Vec<&mut String> {
     match command {
         Command::Followup { text, .. }
+        | Command::FollowupNow { text, .. }
         | Command::Answer { text, .. }
         | Command::Abort { reason: AbortReason::Given(text), .. } => vec![text],
         Command::Retry { requirements: text, .. } | Command::Approve { message: text, .. } => text.iter_mut().collect(),
+        Command::Land(request) => request.message.iter_mut().collect(),
         Command::ReplacePlan { graph, .. } => in_graph(graph),
         // A draft's title and a reviewer's remarks were masked when the command was made, with the forge's token too.
         Command::Publish { .. } | Command::TakeRemarks { .. } => Vec::new(),
@@ -63,7 +65,10 @@ fn in_command(command: &mut Command) -> Vec<&mut String> {
         | Command::Skip { .. }
         | Command::Finalize
         | Command::Finish { .. }
-        | Command::Land { .. }
+        | Command::JoinBacklog { .. }
+        | Command::Stop { .. }
+        | Command::TakeOver { .. }
+        | Command::LandedWith { .. }
         | Command::Undo
         | Command::Abort { .. }
         | Command::Interrupt => Vec::new(),

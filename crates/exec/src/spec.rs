@@ -18,6 +18,9 @@ pub struct Spec {
     pub cwd: PathBuf,
     /// A file rather than a pipe, so that a program that never reads it blocks nothing.
     pub stdin: Option<PathBuf>,
+    /// Whether `stdin` is a terminal, which the program then gets for writing too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_terminal: bool,
     /// How long the program may run.
     pub deadline: Duration,
     /// How long it may go without output.
@@ -47,6 +50,7 @@ impl Spec {
             argv,
             cwd: cwd.into(),
             stdin: None,
+            has_terminal: false,
             deadline,
             idle: None,
             linger_grace: Duration::from_secs(2),

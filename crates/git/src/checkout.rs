@@ -20,6 +20,12 @@ impl Repo {
         Ok(paths)
     }
 
+    /// The files that git neither tracks nor ignores.
+    pub fn untracked_files(&self) -> Result<Vec<PathBuf>> {
+        let listing = self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).run()?;
+        Ok(nul_records(&listing).map(path_from).collect())
+    }
+
     /// Saves the uncommitted changes as a commit on top of HEAD. `None` if there are none. Ignored files, submodules
     /// and nested repositories stay as HEAD has them. No ref points to the commit, so the caller must set one to keep
     /// it.

@@ -11,8 +11,8 @@ use std::{
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Mode, Repo, Result, files,
-    git_text::{literal_pathspec, path_from},
+    Error, Mode, Repo, Result, files,
+    git_text::{literal_pathspec, nul_records, path_from},
     listing,
     object_types::ModeAndOid,
     process::Git,
@@ -55,6 +55,15 @@ pub struct FileChange {
     /// The size of the file before the change, under this name or the one it was renamed from. 0 if the file is new,
     /// deleted or a gitlink.
     pub size_before: u64,
+}
+
+/// How many lines a change adds to one file and removes from it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LineCount {
+    pub path: PathBuf,
+    pub renamed_from: Option<PathBuf>,
+    /// `None` for a binary file.
+    pub added_and_removed: Option<(u64, u64)>,
 }
 
 /// The text of a diff, which may have been cut at a limit.
@@ -123,6 +132,23 @@ impl Repo {
         let old: Vec<_> = old.filter(|(_, (mode, _))| *mode != Mode::Gitlink).collect();
         let sizes = self.sizes(old.iter().map(|(_, (_, blob))| blob))?;
         Ok(old.into_iter().zip(sizes).filter_map(|((path, _), size)| Some((path.clone(), size?))).collect())
+    }
+
+    pub fn line_counts(&self, from: &Oid, to: &Oid) -> Result<Vec<LineCount>> {
+        let output = self.diff_tree().args([from, to]).args(["--numstat", "-z", "-M", "--no-textconv"]).run()?;
+        let mut records = nul_records(&output);
+        let mut counts = Vec::new();
+        while let Some(record) = records.next() {
+            let [added, removed, path] = record.splitn(3, |byte| *byte == b'\t').collect::<Vec<_>>()[..] else {
+                return Err(Error::unexpected("diff-tree", record));
+            };
+            let number = |digits| String::from_utf8_lossy(digits).parse().ok();
+            // A rename has its two paths in records of their own.
+            let renamed_from = if path.is_empty() { records.next().map(path_from) } else { None };
+            let path = path_from(if path.is_empty() { records.next().unwrap_or_default() } else { path });
+            counts.push(LineCount { path, renamed_from, added_and_removed: number(added).zip(number(removed)) });
+        }
+        Ok(counts)
     }
 
     /// A patch for reading, cut after `limit` bytes. Binary files are only named.

@@ -12,6 +12,7 @@ pub(crate) type ModeAndOid = (Mode, Oid);
 /// The kinds of object that this crate writes, or resolves an id to.
 #[derive(Clone, Copy)]
 pub(crate) enum ObjectKind {
+    Blob,
     Tree,
     Commit,
 }
@@ -19,6 +20,7 @@ pub(crate) enum ObjectKind {
 impl ObjectKind {
     pub(crate) fn name(self) -> &'static str {
         match self {
+            ObjectKind::Blob => "blob",
             ObjectKind::Tree => "tree",
             ObjectKind::Commit => "commit",
         }

@@ -131,6 +131,7 @@ impl Repo {
         let file = tempfile::NamedTempFile::new().and_then(|mut file| file.write_all(content).map(|()| file));
         let file = file.cannot("write a file in", &std::env::temp_dir())?;
         let writers = match kind {
+            ObjectKind::Blob => &self.batch_processes().write_blobs,
             ObjectKind::Tree => &self.batch_processes().write_trees,
             ObjectKind::Commit => &self.batch_processes().write_commits,
         };

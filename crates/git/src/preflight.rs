@@ -7,11 +7,15 @@ use crate::{Error, Mode, Repo, Result, TreeEntry, parallel::in_parallel};
 use greenrail_types::ids::Oid;
 
 impl Repo {
-    /// Fails if git has no user name or email address to commit with.
-    pub fn require_identity(&self) -> Result<()> {
-        let knows = |who: &str| self.git().args(["var", who]).output().map(|asked| asked.status.success());
-        let (author, committer) = in_parallel(|| knows("GIT_AUTHOR_IDENT"), || knows("GIT_COMMITTER_IDENT"));
-        if author? && committer? { Ok(()) } else { Err(Error::NoIdentity) }
+    /// The name and email address of the user's commits, as a `Signed-off-by` line has them. Fails if git has none.
+    pub fn require_identity(&self) -> Result<String> {
+        let ask = |who: &str| self.git().args(["var", who]).output();
+        let (author, committer) = in_parallel(|| ask("GIT_AUTHOR_IDENT"), || ask("GIT_COMMITTER_IDENT"));
+        let committer = committer?;
+        if !author?.status.success() || !committer.status.success() {
+            return Err(Error::NoIdentity);
+        }
+        Ok(String::from_utf8_lossy(&committer.stdout).split_inclusive('>').next().unwrap_or_default().to_owned())
     }
 
     /// Fails, with the cause, if a workspace at `commit` would lack files. In a partial clone, this first fetches the

@@ -30,6 +30,10 @@ pub struct RemoteBranches {
 }
 
 impl RemoteBranches {
+    pub fn has_branch_starting_with(&self, start: &str) -> bool {
+        self.tips.iter().any(|(name, _)| name.starts_with(&branch_ref(start)))
+    }
+
     pub fn tip(&self, branch: &str) -> Option<&Oid> {
         self.tips.iter().find(|(name, _)| *name == branch_ref(branch)).map(|(_, tip)| tip)
     }

@@ -55,6 +55,7 @@ struct SharedState {
 pub(crate) struct BatchProcesses {
     pub(crate) read_objects: ProcessPool,
     pub(crate) write_trees: ProcessPool,
+    pub(crate) write_blobs: ProcessPool,
     pub(crate) write_commits: ProcessPool,
     pub(crate) compare: ProcessPool,
     pub(crate) find_renames: ProcessPool,
@@ -174,6 +175,11 @@ impl Repo {
         let chosen = self.git().settings(own.as_deref().as_slice()).args(["var", "GIT_PAGER"]).run()?;
         let pager = String::from_utf8_lossy(&chosen).trim().to_owned();
         Ok(if pager == "cat" { None } else { Some(pager) })
+    }
+
+    /// The editor that git would open for a commit message, as a piece of shell.
+    pub fn editor(&self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.git().args(["var", "GIT_EDITOR"]).run()?).trim().to_owned())
     }
 
     /// The branch that is checked out, or `None` if HEAD is detached.

@@ -1,11 +1,11 @@
 //! Writes a tree that differs from another in a few files. Only the directories above those files are read and written,
 //! so the cost does not grow with the repository.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
 use crate::{
-    Error, Repo, Result,
-    git_text::split_once,
+    Error, Mode, Repo, Result,
+    git_text::{bytes_of, split_once},
     object_types::{ModeAndOid, ObjectKind},
 };
 use greenrail_types::ids::Oid;
@@ -21,6 +21,20 @@ pub(crate) type Edit<'a> = (&'a [u8], Option<ModeAndOid>);
 type Directory = BTreeMap<Vec<u8>, (Vec<u8>, Oid)>;
 
 impl Repo {
+    /// A copy of `tree` in which these paths hold this content. `None` removes a path.
+    pub fn with_files<'a>(
+        &self,
+        tree: &Oid,
+        files: impl IntoIterator<Item = (&'a Path, Option<&'a [u8]>)>,
+    ) -> Result<Oid> {
+        let mut edits = BTreeMap::new();
+        for (path, content) in files {
+            let blob = content.map(|content| self.write_object(ObjectKind::Blob, content)).transpose()?;
+            edits.insert(bytes_of(path), blob.map(|blob| (Mode::File, blob)));
+        }
+        self.edit_tree(tree, &Vec::from_iter(edits))
+    }
+
     /// Writes a copy of `tree` with `edits` applied, and returns its id. `edits` must be sorted by path.
     pub(crate) fn edit_tree(&self, tree: &Oid, edits: &[Edit<'_>]) -> Result<Oid> {
         let tree = self.tree_of(tree)?;

@@ -7,7 +7,7 @@ use crate::{
 use greenrail_engine::{self as engine, Kind};
 use greenrail_input::Problem;
 use serde_json::{Value, json};
-use std::{io, process::ExitCode};
+use std::{fmt, io, process::ExitCode};
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -20,6 +20,15 @@ pub(crate) enum Exit {
     Refused = 2,
     NeedsPerson = 3,
     Interrupted = 130,
+}
+
+impl Exit {
+    /// The code of a command that was about several runs. What most needs attention decides.
+    pub(crate) fn of_all(exits: impl IntoIterator<Item = Self>) -> Self {
+        let exits: Vec<_> = exits.into_iter().collect();
+        let ranked = [Self::Interrupted, Self::NeedsPerson, Self::Failed];
+        ranked.into_iter().find(|exit| exits.contains(exit)).unwrap_or(Self::Done)
+    }
 }
 
 impl From<Exit> for ExitCode {
@@ -115,5 +124,11 @@ impl From<OutputError> for Error {
 impl From<engine::Error> for Error {
     fn from(error: engine::Error) -> Self {
         Self(error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&message_of(&self.0))
     }
 }

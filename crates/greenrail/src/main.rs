@@ -8,6 +8,7 @@ mod context;
 #[cfg(test)]
 mod contract;
 mod document;
+mod editor;
 mod exit;
 mod follow;
 mod mcp;

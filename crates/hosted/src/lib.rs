@@ -14,7 +14,9 @@ mod address;
 mod api;
 mod environment;
 mod error;
+mod prose;
 mod report;
+mod template;
 
 pub use address::NetworkAddress;
 pub use api::at_most_once;

@@ -4,6 +4,7 @@
 //! - [`config`] merges the configuration files and flags into one `Config`.
 //! - [`graph`] reads and writes task graphs, and validates the tasks that models generate.
 //! - [`import`] converts the settings of other orchestrators into greenrail's.
+//! - [`markdown_list`] reads a list of things to do, and [`summary`] makes a commit's text from prose.
 //! - [`front_matter`] splits a role file, and [`embedded_json`] finds the JSON in a model's answer.
 //!
 //! A reader does not stop at the first mistake. It returns all of them as [`Problems`], each with its file and line.
@@ -13,6 +14,8 @@ pub mod embedded_json;
 pub mod front_matter;
 pub mod graph;
 pub mod import;
+pub mod markdown_list;
+pub mod summary;
 
 mod problem;
 mod reader;
@@ -23,7 +26,7 @@ mod values;
 
 // Files, and the problems found in them.
 pub use problem::{Problem, ProblemKind, Problems, printable};
-pub use reader::parse::{Format, MAX_BYTES, SourceFile};
+pub use reader::parse::{Format, MAX_BYTES, SourceFile, read_text};
 pub use suggest::suggestion;
 
 // The JSON Schemas of the two file formats.

@@ -29,6 +29,15 @@ impl Describe for Failure {
             Self::ConflictMarkers { paths } => {
                 about_files(say!(w, "conflict markers are left in", "競合マーカーが残っています"), paths)
             }
+            Self::MigrationNumberTaken { clashes } => {
+                let pairs: Vec<_> = clashes.iter().map(|clash| format!("{} = {}", clash.path, clash.other)).collect();
+                let lead = say!(
+                    w,
+                    "migrations share a number; give yours the next free one, and make it follow the other",
+                    "マイグレーションの番号が重複しています。次の空き番号を付け、もう一方の後に続くようにしてください"
+                );
+                about_files(lead, &pairs)
+            }
             Self::OutsideOwnedPaths { owned, paths } => {
                 let owned = owned.join(", ");
                 about_files(

@@ -47,6 +47,9 @@ pub enum NextStep {
     Skip {
         task: Option<TaskId>,
     },
+    TakeOver {
+        task: TaskId,
+    },
     Finalize,
     Followup {
         task: Option<TaskId>,
@@ -95,6 +98,7 @@ impl NextStep {
             Self::RetryWithRequirements { task } => format!("resume {run} --retry {task} --requirements \"TEXT\""),
             Self::Verify { task } => format!("resume {run} --verify {task}"),
             Self::Skip { task } => format!("resume {run} --skip {}", task.as_ref().map_or("TASK", TaskId::as_str)),
+            Self::TakeOver { task } => format!("takeover {run} {task}"),
             Self::Finalize => format!("resume {run} --finalize"),
             Self::Followup { task } => format!("followup {run}{} \"TEXT\"", spaced(task)),
             Self::FollowupToMerge => format!("followup {run} \"Merge in the moved branch, and fix what breaks\""),

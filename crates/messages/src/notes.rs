@@ -20,6 +20,14 @@ impl Describe for Note {
             Self::Constraint { rule } => {
                 say!(w, "Constraint: {rule}", "制約: {rule}")
             }
+            Self::Attached { names } => {
+                let names = w.language.short_list(names);
+                say!(
+                    w,
+                    "Agents also get these files, which are not committed: {names}.",
+                    "エージェントには次のファイルも渡します（コミットはしません）: {names}。"
+                )
+            }
             Self::InferredChecks { commands } => {
                 let commands = in_backticks(commands);
                 say!(
@@ -127,6 +135,21 @@ impl Describe for Note {
                 }
                 text
             }
+            Self::TakenOver { task } => say!(
+                w,
+                "You took {task} over. What its agent spends with you is not measured, and no cap binds it.",
+                "{task} を引き継ぎました。その間のエージェントの費用は計測されず、上限も適用されません。"
+            ),
+            Self::Relocked { task } => say!(
+                w,
+                "A lockfile of {task} conflicted, and its package manager made it anew.",
+                "{task} のロックファイルが競合したため、パッケージマネージャーで作り直しました。"
+            ),
+            Self::LandedWith { run } => say!(
+                w,
+                "It landed together with {run}, whose report has the checks of the tree that landed.",
+                "{run} と一緒に反映しました。反映したツリーのチェックは、そのレポートにあります。"
+            ),
             Self::LandingRemoved { branch, commit } => {
                 let commit = commit.short();
                 say!(

@@ -184,6 +184,7 @@ impl Describe for AbortReason {
         match self {
             Self::OnlyAPlan => say!(w, "{ONLY_A_PLAN}", "計画の作成のみが求められました"),
             Self::PlanNotApproved => say!(w, "the plan was not approved", "計画が承認されませんでした"),
+            Self::TasksStopped => say!(w, "a task was stopped", "タスクが停止されました"),
             Self::OpenNetworkRefused => {
                 say!(w, "an open network was not allowed", "制限のないネットワークが許可されませんでした")
             }

@@ -129,6 +129,14 @@ impl Describe for Problem {
                     "エージェントのサインインを維持するプロセスが途中で終了しました。再開してください"
                 )
             }
+            Self::TakeoverNotEnded { task } => {
+                let again = w.command(crate::NextStep::TakeOver { task: task.clone() });
+                say!(
+                    w,
+                    "the workspace of {task} holds your files from a takeover; open it with {again}, and leave it",
+                    "{task} のワークスペースに、引き継ぎ中のファイルがあります。{again} で開いてから終了してください"
+                )
+            }
             Self::UnsavedWork { dir, job } => {
                 say!(
                     w,
@@ -265,6 +273,9 @@ impl Describe for Program {
             Self::Agent { task } => say!(w, "the agent of {task}", "{task} のエージェント"),
             Self::Check { name } => say!(w, "check `{name}`", "チェック `{name}` "),
             Self::Hooks { task } => say!(w, "a commit hook for {task}", "{task} のコミットフック"),
+            Self::PackageManager { task } => {
+                say!(w, "the package manager of {task}", "{task} のパッケージマネージャー")
+            }
             Self::Proof { task } => say!(w, "a test of {task}", "{task} のテスト"),
         }
     }

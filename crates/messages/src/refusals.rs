@@ -55,7 +55,9 @@ pub fn describe_refusal(refused: &Refused, run: &RunId) -> String {
             format!("{task} is blocked by a task that it depends on; retry that one: see {status}")
         }
         Refused::TaskHasNotFailed { task } => format!("{task} has not failed; see {status}"),
-        Refused::TaskIsUnderWay { task } => format!("{task} is still under way; carry on with {resume}"),
+        Refused::TaskIsUnderWay { task } => {
+            format!("{task} is still under way; stop it with {abort} {task}, or carry on with {resume}")
+        }
         Refused::TaskCannotStartYet { task } => format!("{task} cannot start yet; see what it waits for with {status}"),
         Refused::TaskNeedsAnother { task, needed } => {
             format!("{task} needs {needed}, which is not done; retry that one: {}", command(NextStep::retry(needed)))
@@ -72,6 +74,15 @@ pub fn describe_refusal(refused: &Refused, run: &RunId) -> String {
             format!("{task} has no saved work; name your own with --from DIR or --from REF")
         }
         Refused::NoSavedFiles { task } => format!("{task} has saved no files; see {status}"),
+        Refused::TaskHasLeftTheRun { task } => format!(
+            "{task} has landed or been pushed; take a landing back with greenrail undo {run}, or ask for a revert: {}",
+            command(NextStep::Followup { task: Some(task.clone()) })
+        ),
+        Refused::TaskIsUnderOtherCommits { task, later } => format!(
+            "the commits of {later} are built on {task}, and cannot be made again without it; ask for a revert: {}",
+            command(NextStep::Followup { task: Some(task.clone()) })
+        ),
+        Refused::WhichTask { tasks } => format!("that could be for {}; name the task after the run", text::list(tasks)),
         Refused::ReviewIsRequired { task } => {
             format!("{task} is a required review, which is never skipped; try {}", command(NextStep::retry(task)))
         }
@@ -143,6 +154,9 @@ pub fn describe_refusal(refused: &Refused, run: &RunId) -> String {
         Refused::LandingHasOtherFlags { branch } => format!(
             "{run} has begun to land on {branch}, with other flags; complete that with {resume}, or give it up with {abort}"
         ),
+        Refused::EmptyMessage => {
+            "the commit message is empty, so nothing landed; give one, or leave the flag out".into()
+        }
         Refused::TargetIsRunBranch => format!("{branch} is the run's own branch; name one of yours with --onto"),
         Refused::NoTargetBranch => format!(
             "{run} started from a detached HEAD, so it has no branch to move; name one: {}",

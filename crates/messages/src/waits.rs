@@ -14,6 +14,11 @@ impl Describe for WaitCause {
             Self::Secrets { needs, .. } => crate::machine::question(needs, w),
             Self::OpenNetwork { obstacle, backlog, .. } => crate::network::question(*obstacle, *backlog, w),
             Self::Suite { question, .. } => question.describe(w),
+            Self::TakenOver { task } => say!(
+                w,
+                "You have taken {task} over. Its files are checked when you leave its agent's program.",
+                "{task} を引き継いでいます。エージェントのプログラムを終了すると、ファイルをチェックします。"
+            ),
             Self::Approval { approval } => match approval {
                 Approval::Plan => say!(w, "Approve the plan?", "計画を承認しますか？"),
                 Approval::Delivery => say!(
@@ -81,6 +86,14 @@ fn describe_shortfall(task: &TaskId, shortfall: &Shortfall, w: Wording) -> Strin
     if shortfall.held_for_review != Amount::ZERO {
         let held = show(shortfall.held_for_review);
         review = say!(w, ", and its required review {held}", "、必須のレビューには {held}");
+    }
+    if shortfall.of_backlog {
+        return say!(
+            w,
+            "The backlog has spent {spent} of its cap of {cap}{lost}. The next call of {task} needs {needed}{review}. \
+             Repeat greenrail backlog with a higher --max-cost, or give this run a cap of its own.",
+            "バックログは上限 {cap} のうち {spent} を使いました{lost}。{task} の次の呼び出しには {needed}{review} が必要です。--max-cost を上げて greenrail backlog を再実行するか、この実行に個別の上限を指定してください。"
+        );
     }
     let flag = if shortfall.of_tokens { "--max-tokens" } else { "--max-cost" };
     say!(

@@ -230,6 +230,24 @@ impl Describe for Warning {
                     "{task} は自力で終了しなかったため（{limit}）、残されたファイルでチェックを実行しました"
                 )
             }
+            Self::FilesLeftOut { task, files } => {
+                let mut kinds = Vec::new();
+                if !files.litter.first.is_empty() {
+                    let paths = w.language.short_list(&files.litter);
+                    kinds.push(say!(w, "litter ({paths})", "不要ファイル（{paths}）"));
+                }
+                if !files.untracked.first.is_empty() {
+                    let paths = w.language.short_list(&files.untracked);
+                    kinds.push(say!(w, "edits to your untracked files ({paths})", "未追跡ファイルへの編集（{paths}）"));
+                }
+                let kinds = kinds.join(w.language.pick(" and ", "と"));
+                let saved = &files.saved;
+                say!(
+                    w,
+                    "left out of the work of {task}: {kinds}; to read one: git show {saved}:PATH",
+                    "{task} の作業から{kinds}を除外しました。内容を見るには git show {saved}:PATH"
+                )
+            }
             Self::PushesOwnCommits { commits } => {
                 let commits = w.list(commits);
                 say!(

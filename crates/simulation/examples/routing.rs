@@ -35,7 +35,7 @@ const POLICIES: [(&str, &[&str]); 4] = [
 /// The first part of the id of a tree that passes the check, and of one that fails it.
 const RIGHT: u32 = 1;
 const WRONG: u32 = 2;
-const WORLD: World = World { now: Timestamp(0), worked: Millis(0), cooldowns: &[], memory: &[] };
+const WORLD: World = World::at(Timestamp(0), Millis(0));
 
 /// The two extremes of how one task's calls bear on each other.
 #[derive(Clone, Copy)]

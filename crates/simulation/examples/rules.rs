@@ -96,7 +96,7 @@ fn read(spec: &RunSpec, file: &str) -> Result<RunSpec> {
 }
 
 fn world(step: u64) -> World<'static> {
-    World { now: Timestamp(step), worked: Millis(step), cooldowns: &[], memory: &[] }
+    World::at(Timestamp(step), Millis(step))
 }
 
 fn dry_run(spec: &RunSpec, file: &str) -> Result<()> {
@@ -144,7 +144,7 @@ fn outcome(Order { id, job, inspection, .. }: Order) -> Result<Outcome> {
                 tree: made(position),
                 patch_id: change.to.to_string(),
             });
-            Outcome::Merge(MergeOutcome { merged: merged.collect(), conflict: None })
+            Outcome::Merge(MergeOutcome { merged: merged.collect(), conflict: None, clashes: Vec::new() })
         }
         Job::Advance(AdvanceJob { commits, .. }) => {
             Outcome::Advance(AdvanceOutcome { commits: (0..commits.len()).map(made).collect() })

@@ -69,7 +69,7 @@ impl Program {
             }
             Self::Pi => {
                 let cost = json!({"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75});
-                let models = json!([{"id": "m1", "reasoning": true, "cost": cost}]);
+                let models = json!([{"id": "m1", "reasoning": true, "input": ["text", "image"], "cost": cost}]);
                 let provider = json!({"baseUrl": url, "api": "anthropic-messages", "apiKey": KEY, "models": models});
                 write(home, ".pi/agent/models.json", json!({"providers": {"scripted": provider}}));
                 write(home, ".pi/agent/settings.json", json!({"defaultProvider": "scripted", "defaultModel": "m1"}));
@@ -137,6 +137,7 @@ fn opencode_config(url: &str) -> serde_json::Value {
     let model = json!({
         "cost": {"input": 3, "output": 15, "cache_read": 0.3, "cache_write": 3.75},
         "limit": {"context": 200_000, "output": 8000},
+        "modalities": {"input": ["text", "image"], "output": ["text"]},
     });
     json!({
         "$schema": "https://opencode.ai/config.json",

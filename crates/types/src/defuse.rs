@@ -4,7 +4,7 @@ use regex::Regex;
 use std::sync::LazyLock;
 
 /// A zero-width space. It is invisible, and after `@` or before `/` it stops a mention or a command from working.
-const ZERO_WIDTH_SPACE: char = '\u{200b}';
+pub const ZERO_WIDTH_SPACE: char = '\u{200b}';
 
 /// A keyword that closes an issue on GitHub or GitLab, followed by a reference to an issue.
 static CLOSING: LazyLock<Regex> = LazyLock::new(|| {

@@ -2,6 +2,8 @@
 //!
 //! A type here that derives `Serialize` may be stored in a journal, so its serialised names must not change.
 
+pub mod attachment;
+pub mod change_size;
 pub mod check;
 pub mod checkout;
 pub mod config;
@@ -11,6 +13,7 @@ pub mod graph;
 pub mod ids;
 pub mod io_advice;
 pub mod keywords;
+pub mod lockfile;
 pub mod lookalike;
 pub mod money;
 pub mod not_run;

@@ -81,14 +81,29 @@ pub enum TokenSource {
 /// The report in a pull request's body. Its text is untrusted, and not yet escaped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PullRequestBody {
-    pub goal: String,
+    pub title: String,
     pub parts: Vec<BodySection>,
+    /// The repository's template for pull requests, as it was before the run.
+    pub template: Option<String>,
+}
+
+/// What a section is about. A heading of a template that asks for this gets the section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Topic {
+    Change,
+    Reason,
+    Ticket,
+    Testing,
+    Other,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BodySection {
+    pub topic: Topic,
     pub heading: String,
     pub quote: Option<String>,
+    /// Texts in Markdown, whose formatting is kept.
+    pub prose: Vec<String>,
     pub entries: Vec<String>,
     /// How many entries are left out.
     pub more: usize,
@@ -98,10 +113,15 @@ impl BodySection {
     /// The most entries that a section keeps.
     pub const MAX_ENTRIES: usize = 100;
 
-    pub fn new(heading: &str, entries: impl IntoIterator<Item = String>) -> Self {
+    pub fn new(topic: Topic, heading: &str, entries: impl IntoIterator<Item = String>) -> Self {
         let mut entries = entries.into_iter();
         let kept = entries.by_ref().take(Self::MAX_ENTRIES).collect();
-        Self { heading: heading.to_owned(), quote: None, entries: kept, more: entries.count() }
+        let more = entries.count();
+        Self { topic, heading: heading.to_owned(), quote: None, prose: Vec::new(), entries: kept, more }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.quote.is_none() && self.prose.is_empty() && self.entries.is_empty()
     }
 }
 

@@ -34,6 +34,28 @@ pub struct Snapshot {
     pub renamed_tests: Vec<(String, String)>,
     #[serde(default)]
     pub touches: Touches,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clashes: Vec<MigrationClash>,
+    /// Files of the workspace that are not in the tree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<Box<LeftOut>>,
+}
+
+/// A new migration, and another that has its number.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MigrationClash {
+    pub path: String,
+    pub other: String,
+}
+
+/// What an agent left that is no part of its change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub litter: ShortList,
+    /// The user's untracked files that it edited.
+    pub untracked: ShortList,
+    /// The ref of a commit that has these files too.
+    pub saved: String,
 }
 
 /// The kinds of files that a change touches, going by their paths.
@@ -63,6 +85,8 @@ impl Snapshot {
             edited_tests: Vec::new(),
             renamed_tests: Vec::new(),
             touches: Touches::default(),
+            clashes: Vec::new(),
+            left_out: None,
         }
     }
 }

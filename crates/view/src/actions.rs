@@ -9,7 +9,7 @@ use crate::{
 use greenrail_core::{
     approval::{Approval, FrontEnd},
     cause::{AbortReason, Refused},
-    run::{Command, Run, rules},
+    run::{Command, LandRequest, Run, rules},
 };
 use greenrail_messages::NextStep;
 use greenrail_types::{
@@ -117,7 +117,7 @@ pub fn commands_for(
             vec![Command::SetCaps { max_cost: Some(higher_cap(run, text)?), max_tokens: None, timeout: None }, resume]
         }
         Action::Resume => vec![resume],
-        Action::Land { partial, .. } => vec![Command::Land { onto: None, squash: false, partial }],
+        Action::Land { partial, .. } => vec![Command::Land(LandRequest { partial, ..LandRequest::default() })],
         Action::Retry { task } => vec![Command::Retry { task, requirements: words }],
         Action::Followup { task } => vec![Command::Followup { task, text: text.into() }],
         Action::Abort => {

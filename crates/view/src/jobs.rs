@@ -15,6 +15,7 @@ pub fn job_heading(job: &Job) -> Option<(Vec<TaskId>, String)> {
         }
         Job::Check(job) => Some((job.tasks.clone(), format!("check `{}` on {}", job.check.name, job.commit.short()))),
         Job::Hooks(job) => Some((vec![job.task.clone()], "commit hooks".into())),
+        Job::Relock(job) => Some((vec![job.task.clone()], "lockfiles".into())),
         Job::Prove(job) => Some((vec![job.task.clone()], format!("proof of {}", job.work.to.short()))),
         Job::Merge(_) | Job::Advance(_) | Job::Stage(_) | Job::Land(_) | Job::Push(_) | Job::Propose(_) => None,
     }

@@ -129,7 +129,7 @@ impl Activity {
         let (kind, git_title) = match &open.job {
             Job::Call(_) => (ActivityKind::Call, ""),
             Job::Check(_) | Job::Prove(_) => (ActivityKind::Check, ""),
-            Job::Hooks(_) => (ActivityKind::Hooks, ""),
+            Job::Hooks(_) | Job::Relock(_) => (ActivityKind::Hooks, ""),
             Job::Merge(_) => (ActivityKind::Git, "merging"),
             Job::Advance(_) => (ActivityKind::Git, "moving the run branch"),
             Job::Stage(_) | Job::Land(_) | Job::Push(_) | Job::Propose(_) => (ActivityKind::Git, "delivering"),

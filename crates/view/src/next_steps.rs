@@ -62,6 +62,7 @@ pub(crate) fn ways_past(run: &Run, wait: &Wait) -> Vec<NextStep> {
             [NextStep::ResumeAndWait].into_iter().chain(wait.tasks.first().map(NextStep::retry)).collect()
         }
         WaitKind::Quota | WaitKind::Environment => vec![NextStep::Resume],
+        WaitKind::Takeover => wait.tasks.iter().map(|task| NextStep::TakeOver { task: task.clone() }).collect(),
         WaitKind::Landing => match run.delivery().landing() {
             Some(landing) if landing.upstream().is_some() => vec![NextStep::FollowupToMerge, NextStep::Resume],
             // No follow-up can fix a partial landing or an undo, and until that is given up, it hides the run's repairs.

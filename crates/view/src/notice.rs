@@ -2,6 +2,7 @@
 
 use crate::{
     run::RunView,
+    run_line::RunLine,
     run_state::{Holder, RunState},
     waits::WaitView,
 };
@@ -32,6 +33,9 @@ pub struct Notice {
     pub cost_usd: f64,
     pub waiting: Vec<WaitView>,
     pub next: Vec<String>,
+    /// For the end of a backlog: all its runs. The fields above are then those of the one that most needs a person.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub runs: Vec<RunLine>,
 }
 
 /// The waits and the ending that a person has been told of, each with how far the run had come when it last held.
@@ -49,7 +53,7 @@ impl Announced {
 fn key_of(run: &Run, wait: &Wait) -> String {
     let id = wait.id();
     match wait.kind() {
-        WaitKind::Decision | WaitKind::Environment | WaitKind::Landing => id.to_string(),
+        WaitKind::Decision | WaitKind::Environment | WaitKind::Landing | WaitKind::Takeover => id.to_string(),
         WaitKind::Quota => format!("{id} until {}", wait.until.map_or(0, |until| until.0)),
         WaitKind::Plan | WaitKind::Delivery | WaitKind::Publish | WaitKind::Budget => {
             format!("{id} at version {}", run.version())
@@ -62,6 +66,8 @@ impl Notice {
     pub fn due(run: &Run, announced: &mut Announced) -> Option<Self> {
         let progress = run.version() + run.tasks().total_prompts() as u64;
         let mut new_waits = rules::waits(run);
+        // A person who has taken a task over knows that.
+        new_waits.retain(|wait| wait.kind() != WaitKind::Takeover);
         new_waits.retain(|wait| !rules::sleeps_through(run, wait) && announced.is_news(key_of(run, wait), progress));
         let has_ended = !matches!(run.status(), Status::Running | Status::Waiting);
         let last_job = run.jobs().next_id().0 - 1;
@@ -78,6 +84,37 @@ impl Notice {
         Self { detail: text::headline(cause, DETAIL_CHARS), ..Self::new(RunView::of(run, Holder::Nobody), None) }
     }
 
+    /// For the end of a backlog. `not_started` is how many of its goals have no run.
+    pub fn of_backlog(runs: &[&RunView], not_started: usize) -> Option<Self> {
+        let count = |states: &[RunState]| runs.iter().filter(|run| states.contains(&run.state)).count();
+        let counts = [
+            (count(&[RunState::Verified, RunState::Landed, RunState::Published]), "verified"),
+            (count(&[RunState::Waiting, RunState::Interrupted]), "waiting for you"),
+            (count(&[RunState::Failed, RunState::Aborted]), "failed"),
+            (not_started, "not started"),
+        ];
+        let counts: Vec<_> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, how)| format!("{count} {how}")).collect();
+        let cost: f64 = runs.iter().map(|run| run.cost_usd).sum();
+        let lines: Vec<_> = runs.iter().copied().map(RunLine::of).collect();
+        let detail = lines.iter().map(|run| {
+            let facts = [
+                Some(run.state.to_string()),
+                Some(format!("proof: {}", run.proof)),
+                run.size.map(|size| size.to_string()),
+            ];
+            let facts: Vec<_> = facts.into_iter().flatten().chain([format!("${:.2}", run.cost_usd)]).collect();
+            format!("{}: {}. {}", text::head(&run.goal, 60), facts.join(", "), text::head(&run.needs.join(" "), 100))
+        });
+        let first = runs.iter().min_by_key(|run| (run.state != RunState::Waiting, run.state != RunState::Failed))?;
+        Some(Self {
+            text: format!("greenrail: the backlog has ended, for ${cost:.2}: {}", counts.join(", ")),
+            detail: detail.collect::<Vec<_>>().join("\n"),
+            runs: lines,
+            ..Self::new((*first).clone(), None)
+        })
+    }
+
     fn new(run: RunView, wait: Option<&WaitView>) -> Self {
         let text = match wait {
             Some(wait) => format!("greenrail: {} needs you ({})", run.id, wait.kind),
@@ -85,6 +122,6 @@ impl Notice {
         };
         let detail = text::headline(wait.map_or(&run.goal, |wait| &wait.question), DETAIL_CHARS);
         let RunView { id, state, version, repository, branch, cost_usd, waiting, next, .. } = run;
-        Self { text, detail, id, state, version, repository, branch, cost_usd, waiting, next }
+        Self { text, detail, id, state, version, repository, branch, cost_usd, waiting, next, runs: Vec::new() }
     }
 }

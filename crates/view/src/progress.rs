@@ -154,6 +154,10 @@ impl ProgressFormatter {
             Event::TaskAnswered { task, .. } => (Good, "done", task.to_string()),
             Event::TaskFailed { task, failure } => (Bad, "failed", format!("{task}: {}", failure.class())),
             Event::TaskBlocked { task } => (Warning, "blocked", task.to_string()),
+            Event::CallBrokenOff { id, .. } => {
+                let Job::Call(call) = self.open_jobs.get(id)? else { return None };
+                (Warning, "stop", format!("{}: stopping its agent and saving its work", call.subject))
+            }
             Event::TaskSkipped { task, .. } => (Warning, "skipped", task.to_string()),
             Event::QuestionRaised { id, task, question, .. } => {
                 (Plain, "question", format!("{task}, {id}: {}", brief(&question.question)))
@@ -177,7 +181,10 @@ impl ProgressFormatter {
             Event::CarArrived { tasks, .. } => (Good, "done", list(tasks)),
             Event::GatePassed => (Good, "gate", "the final gate is green".into()),
             Event::GateFailed { failure } => (Bad, "gate", brief(&self.words(failure))),
-            Event::LandingRequested { branch, kind: LandingKind::Undo } => (Plain, "undo", branch.clone()),
+            Event::LandingRequested { branch, kind: LandingKind::Undo, .. } => (Plain, "undo", branch.clone()),
+            Event::LandingRequested { branch, companions, .. } if !companions.is_empty() => {
+                (Plain, "land", format!("on {branch}, with {}", list(companions.iter().map(|other| &other.run))))
+            }
             Event::LandingRequested { branch, .. } => (Plain, "land", format!("on {branch}")),
             Event::LandingWithdrawn { .. } => (Warning, "land", "withdrawn, since the work has changed".into()),
             Event::PublicationApproved { publication, .. } => {
@@ -239,6 +246,7 @@ impl ProgressFormatter {
             }
             // What matters of these shows in the events that follow them.
             EndedJob::Hooks(..)
+            | EndedJob::Relock(..)
             | EndedJob::Merge(_)
             | EndedJob::Advance(_)
             | EndedJob::Stage(_)

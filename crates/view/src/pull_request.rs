@@ -5,18 +5,22 @@ use crate::{
     run::RunView,
     run_state::{Holder, RunState},
     tasks::CriterionView,
-    tasks::TaskOrigin,
 };
-use greenrail_core::{decisions::DecisionStep, run::Run};
+use greenrail_core::{
+    decisions::DecisionStep,
+    run::{Run, rules},
+};
+use greenrail_input::summary::CommitText;
 use greenrail_messages::{Describe, Language, Wording};
 use greenrail_types::{
     ids::Oid,
     money::Money,
-    publication::{BodySection, PullRequestBody},
+    publication::{BodySection, PullRequestBody, Topic},
 };
 use std::collections::BTreeSet;
 
 /// The report on the run branch's tip, in the run's language. It stays the same until the run has done more.
+/// The caller adds the repository's template.
 pub fn pull_request_body(run: &Run) -> PullRequestBody {
     let goal = run.spec().graph.goal.clone();
     let language = Language::of_run(run.config(), &goal);
@@ -26,30 +30,64 @@ pub fn pull_request_body(run: &Run) -> PullRequestBody {
     }
     let report = Report::on_tree(run, view, run.train().head_tree(), language);
     let say = |english, japanese| language.pick(english, japanese);
-    let ticket = run.spec().options.ticket.iter().map(|it| format!("{}: {}", say("Ticket", "チケット"), it.url));
+    let section =
+        |topic, english, japanese, entries: Vec<String>| BodySection::new(topic, say(english, japanese), entries);
+    let unnoticed = report.run.proof.unnoticed.iter().map(|it| format!("{}:{} {}", it.path, it.line, it.name));
+    let decisions = report.automatic_decisions(Wording { language, run: run.id() });
+    let changes = changes(run);
+    let title = match &changes[..] {
+        [only] => only.subject.clone(),
+        _ => CommitText::of(&goal).subject,
+    };
+    let described =
+        section(Topic::Change, "Changes, as agents describe them", "変更（エージェントの申告）", Vec::new());
     let parts = [
-        BodySection::new(say("Proof", "証明"), report.proof()),
-        BodySection::new(
-            say(
-                "Read first: changed code that no test of this change notices",
-                "最初に読む箇所（この変更のテストが検知しないコード）",
-            ),
-            report.run.proof.unnoticed.iter().map(|it| format!("{}:{} {}", it.path, it.line, it.name)),
+        section(Topic::Testing, "Proof", "証明", report.proof().collect()),
+        section(
+            Topic::Testing,
+            "Read first: changed code that no test of this change notices",
+            "最初に読む箇所（この変更のテストが検知しないコード）",
+            unnoticed.collect(),
         ),
-        BodySection { quote: Some(goal.clone()), ..BodySection::new(say("Goal", "目的"), ticket) },
-        BodySection::new(say("Changes, as agents describe them", "変更（エージェントの申告）"), report.changes()),
-        BodySection::new(say("Verified by greenrail", "greenrail による検証"), report.evidence()),
-        BodySection::new(say("Claimed by agents, not verified", "エージェントの申告（未検証）"), report.claims()),
-        BodySection::new(
-            say("Decided automatically", "自動で行った判断"),
-            report.automatic_decisions(Wording { language, run: run.id() }),
+        BodySection { prose: prose(changes), ..described },
+        BodySection { quote: Some(goal.clone()), ..section(Topic::Reason, "Goal", "目的", Vec::new()) },
+        section(
+            Topic::Ticket,
+            "Ticket",
+            "チケット",
+            run.spec().options.ticket.iter().map(|it| it.url.clone()).collect(),
         ),
-        BodySection::new(say("Cost", "費用"), [report.cost()]),
+        section(Topic::Testing, "Verified by greenrail", "greenrail による検証", report.evidence()),
+        section(
+            Topic::Other,
+            "Claimed by agents, not verified",
+            "エージェントの申告（未検証）",
+            report.claims().collect(),
+        ),
+        section(Topic::Other, "Decided automatically", "自動で行った判断", decisions.collect()),
+        section(Topic::Other, "Cost", "費用", vec![report.cost()]),
     ];
-    PullRequestBody {
-        goal,
-        parts: parts.into_iter().filter(|part| part.quote.is_some() || !part.entries.is_empty()).collect(),
-    }
+    PullRequestBody { title, parts: parts.into_iter().filter(|part| !part.is_empty()).collect(), template: None }
+}
+
+/// For each commit, its subject and the agent's whole summary, or else the commit's body.
+fn changes(run: &Run) -> Vec<CommitText> {
+    let tasks = run.tasks().with_ids(run.train().merged_tasks()).filter(|task| task.commit.is_some());
+    let texts = tasks.map(|task| {
+        let text = rules::commit_text(run, task);
+        CommitText { body: task.attempt.summary().map_or(text.body, str::to_owned), subject: text.subject }
+    });
+    texts.collect()
+}
+
+fn prose(changes: Vec<CommitText>) -> Vec<String> {
+    let is_alone = changes.len() == 1;
+    let paragraphs = changes.into_iter().map(|CommitText { subject, body }| match body.trim_end_matches('.') {
+        "" => subject,
+        words if is_alone || words.starts_with(&subject) => body,
+        _ => format!("**{subject}**\n\n{body}"),
+    });
+    paragraphs.collect()
 }
 
 impl Report {
@@ -71,19 +109,6 @@ impl Report {
         let reasons =
             self.done().filter_map(move |task| Some(format!("{}, {lead}: {}", task.id, task.no_test_reason.as_ref()?)));
         self.criteria(&CriterionView::Confirmed).chain(self.criteria(&CriterionView::Claimed)).chain(reasons)
-    }
-
-    fn changes(&self) -> impl Iterator<Item = String> {
-        self.done().filter_map(|task| {
-            let commit = Oid::shorten(task.commit.as_ref()?);
-            let what = match (&task.summary, task.origin) {
-                (Some(summary), _) => summary,
-                (None, TaskOrigin::Merge) => self.pick("commits that others pushed", "他の人がプッシュしたコミット"),
-                (None, TaskOrigin::User) => self.pick("the user's own commits", "ユーザー自身のコミット"),
-                (None, _) => self.pick("no summary", "要約なし"),
-            };
-            Some(format!("{} ({}): {what}", task.id, commit))
-        })
     }
 
     /// What weakens the evidence comes first, so that it is never what is cut for size.

@@ -16,6 +16,7 @@ use greenrail_core::{
 };
 use greenrail_messages::{Describe, Language, NextStep, Wording, proof_headline};
 use greenrail_types::{
+    change_size::FileSize,
     config::{Effort, HardGate},
     ids::{Oid, RunId},
     money::Tokens,
@@ -42,6 +43,8 @@ pub struct Report {
     is_verified: bool,
     /// How the run was set up and planned.
     pub notes: Vec<String>,
+    /// The changed files. Of a very large change only some, but first those with new dependencies and the binaries.
+    pub files: Vec<FileSize>,
     /// The checks that passed on the very tree that landed, or else on the run branch's tip.
     pub verified_by: Vec<CheckView>,
     pub judgments: Vec<JudgmentView>,
@@ -161,6 +164,7 @@ impl Report {
             next_steps: Vec::new(),
             is_verified: run.gate().has_passed(),
             notes: run.notes().iter().map(|note| note.describe(wording)).collect(),
+            files: run.measured().map(|change| change.files.clone()).unwrap_or_default(),
             verified_by: passes_on(run, tree),
             judgments: run.tasks().all().filter_map(judgment_view).collect(),
             calls: call_views(run, wording),

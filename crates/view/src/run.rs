@@ -8,11 +8,12 @@ use crate::{
     waits::WaitView,
 };
 use greenrail_core::{
-    cause::WaitKind,
+    cause::{AbortReason, WaitKind},
     run::{Run, Subject, rules},
 };
 use greenrail_messages::{Describe, Language, ONLY_A_PLAN, Wording, say};
 use greenrail_types::{
+    change_size::Size,
     ids::{RunId, TaskId},
     money::{Money, Tokens},
     time::Timestamp,
@@ -29,6 +30,9 @@ pub struct RunView {
     /// Its level is that of the weakest changeset.
     #[serde(default)]
     pub proof: ProofView,
+    /// Of the whole change. Null if there is none, or if it has grown since the run was last at rest.
+    #[serde(default)]
+    pub size: Option<Size>,
     /// Grows whenever what an approval would approve changes.
     pub version: u64,
     /// False if a changeset had no check.
@@ -90,12 +94,14 @@ impl RunView {
         let waits = rules::waits(run);
         let waiting_tasks = waits.iter().flat_map(|wait| &wait.tasks).collect();
         let last_landing = run.delivery().landings().last();
+        let stopped = (state == RunState::Aborted).then_some(&AbortReason::TasksStopped);
         let has_landed_only_part = last_landing.is_some_and(|last| last.partial) && !run.gate().has_passed();
         Self {
             id: spec.id.to_string(),
             goal: spec.graph.goal.clone(),
             state,
             proof: rules::proof_of_run(run).into(),
+            size: run.measured().map(|change| change.total),
             version: run.version(),
             checked: run.tasks().changesets().all(|task| rules::is_checked(run, &task.spec)),
             partial: has_landed_only_part || run.tasks().visible().any(|task| task.phase.is_skipped()),
@@ -116,7 +122,7 @@ impl RunView {
             failure: run.gate().failure().map(|failure| FailureView::new(failure, wording)),
             publish_failure: run.publishing().failure().map(|failure| failure.describe(wording)),
             ticket: spec.options.ticket.as_ref().map(|ticket| ticket.url.clone()),
-            abort_reason: run.lifecycle().abort_reason().map(|reason| reason.describe(wording)),
+            abort_reason: run.lifecycle().abort_reason().or(stopped).map(|reason| reason.describe(wording)),
             repository: spec.repository.clone(),
             target: run.delivery().target().map(str::to_owned),
             subscription_usd: cost_usd(calls.filter(|call| call.subscription)),
@@ -135,6 +141,7 @@ impl RunView {
             goal: String::new(),
             state: RunState::Unreadable,
             proof: ProofView::default(),
+            size: None,
             version: 0,
             checked: false,
             partial: false,
@@ -170,6 +177,10 @@ impl RunView {
     /// Such a run is on record for its cost, and is never what a user means by the latest run.
     pub fn was_only_a_plan(&self) -> bool {
         self.state == RunState::Aborted && self.abort_reason.as_deref() == Some(ONLY_A_PLAN)
+    }
+
+    pub fn is_ready_to_land(&self) -> bool {
+        self.state == RunState::Verified && self.head != self.base && !self.next.is_empty()
     }
 
     pub fn waits_for(&self, kind: WaitKind) -> bool {

@@ -35,7 +35,10 @@ impl Adapter for Command {
 
     /// The caller adds the variables that a request does not know: run, task, attempt, slot and port, and the model's
     /// name if it has no id.
-    fn launch(&self, request: &CallRequest, _env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
+    fn launch(&self, request: &CallRequest, env: &EnvVars) -> Result<LaunchSpec, LaunchError> {
+        if request.interactive {
+            return Ok(LaunchSpec::shell(request, env));
+        }
         let prompt = format!("{}\n\n{}", request.instructions_with_skills().trim_end(), request.prompt()?);
         let prompt_file = request.write("whole-prompt.md", prompt.trim_start())?;
         create_private_dir(&request.outbox())?;
@@ -46,6 +49,9 @@ impl Adapter for Command {
         launch.set_env("GREENRAIL_RESULT_FILE", request.result_file());
         if let Some(model) = &request.model {
             launch.set_env("GREENRAIL_MODEL", model);
+        }
+        if let Some(folder) = request.attached.first().and_then(|file| file.path.parent()) {
+            launch.set_env("GREENRAIL_ATTACHMENTS", folder);
         }
         launch.stdin = prompt_file.into();
         launch.writable.push(request.outbox());

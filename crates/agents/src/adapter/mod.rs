@@ -34,7 +34,7 @@ pub use denied_commands::record_denied_command;
 pub use environment::EnvVars;
 pub use error::LaunchError;
 pub use interface::{Adapter, AgentExit, AgentKeys, Metering, OutputParser};
-pub use request::{CallRequest, LaunchSpec};
+pub use request::{AttachedFile, CallRequest, LaunchSpec};
 pub use sign_in::{RenewableToken, Renewal, SignInStore, StoredSignIn};
 pub use tested::{AgentVersion, TestedRelease, tested};
 pub use user_files::read_json;

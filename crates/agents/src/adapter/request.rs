@@ -5,6 +5,7 @@ use super::{
     error::{FileContext, LaunchError},
 };
 use crate::prompt;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use greenrail_core::{cause::AgentProblem, job::Session};
 use greenrail_types::{
     config::{Agent, Effort},
@@ -50,6 +51,24 @@ pub struct CallRequest {
     pub gate: Vec<String>,
     /// Calls [`bridge_main`](super::acp::bridge_main) with the one argument that is added to it.
     pub acp_bridge: Vec<String>,
+    #[serde(default)]
+    pub attached: Vec<AttachedFile>,
+    /// A person drives the agent's own interactive program, and there is no task message.
+    #[serde(default)]
+    pub interactive: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AttachedFile {
+    pub path: PathBuf,
+    /// `None` unless it is a picture.
+    pub media_type: Option<String>,
+}
+
+/// A picture, as a message to a model carries it.
+pub(super) struct EncodedPicture<'a> {
+    pub media_type: &'a str,
+    pub base64: String,
 }
 
 /// The process to start for a call.
@@ -100,6 +119,21 @@ impl CallRequest {
         fs::read_to_string(&self.prompt_file).file_context("read", &self.prompt_file)
     }
 
+    /// The pictures for this call's message. A session that is resumed has seen them.
+    pub(super) fn pictures(&self) -> impl Iterator<Item = &AttachedFile> {
+        let is_new = self.session.is_none() && !self.interactive;
+        self.attached.iter().filter(move |file| is_new && file.media_type.is_some())
+    }
+
+    pub(super) fn encoded_pictures(&self) -> Result<Vec<EncodedPicture<'_>>, LaunchError> {
+        let mut pictures = Vec::new();
+        for AttachedFile { path, media_type } in self.pictures() {
+            let base64 = BASE64_STANDARD.encode(fs::read(path).file_context("read", path)?);
+            pictures.push(EncodedPicture { media_type: media_type.as_deref().unwrap_or_default(), base64 });
+        }
+        Ok(pictures)
+    }
+
     /// Writes a file of the call, and returns its path as an argument.
     pub(super) fn write(&self, name: &str, content: &str) -> Result<String, LaunchError> {
         create_private_dir(&self.call_dir)?;
@@ -139,6 +173,12 @@ impl LaunchSpec {
             writable: Vec::new(),
             warnings: Vec::new(),
         }
+    }
+
+    /// What a person gets in place of an agent that has no interactive program.
+    pub(super) fn shell(request: &CallRequest, env: &EnvVars) -> Self {
+        let shell = env.get(std::ffi::OsStr::new("SHELL")).and_then(|shell| shell.to_str()).unwrap_or("sh");
+        Self { argv: vec![shell.to_owned()], ..Self::of(request) }
     }
 
     pub(super) fn args<'a>(&mut self, args: impl IntoIterator<Item = &'a str>) {

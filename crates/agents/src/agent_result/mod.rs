@@ -74,6 +74,7 @@ fn parse(json: &str) -> Result<AgentResult, ResultProblem> {
 fn normalize(value: Value, key: &str) -> Value {
     match value {
         Value::String(word) if ENUM_KEYS.contains(&key) => word.trim().to_lowercase().into(),
+        value if key == "commit" => commit_message(&value),
         Value::Array(items) => {
             items.into_iter().filter(|item| !item.is_null()).map(|item| normalize(item, key)).collect()
         }
@@ -87,6 +88,16 @@ fn normalize(value: Value, key: &str) -> Value {
             entries.into_iter().filter(|(_, value)| !value.is_null()).map(entry).collect()
         }
         value => value,
+    }
+}
+
+/// Joins a subject and a body. A commit that is given in another form, such as by its id, is no reason to refuse a result.
+fn commit_message(commit: &Value) -> Value {
+    let part = |name: &str| commit[name].as_str().map(str::trim).unwrap_or_default();
+    match commit.as_str() {
+        Some(message) if message.contains(char::is_whitespace) => message.into(),
+        None if !part("subject").is_empty() => format!("{}\n\n{}", part("subject"), part("body")).into(),
+        _ => Value::Null,
     }
 }
 

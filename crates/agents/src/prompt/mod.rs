@@ -12,7 +12,7 @@ use greenrail_core::{
     evidence::criterion_id,
 };
 use greenrail_messages::Describe;
-use greenrail_types::{check::Check, role::Role};
+use greenrail_types::{check::Check, lockfile::Lockfile, role::Role};
 
 /// The facts for a prompt that are not in the brief, because only the worker that runs the call knows them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub struct PromptContext {
     pub work_in_place: bool,
     /// Whether the agent may write its result to `$GREENRAIL_RESULT_FILE`.
     pub command_agent: bool,
+    /// The paths at which the agent finds the files that the user attached.
+    pub attached: Vec<String>,
 }
 
 const GROUND_RULES: &str = "greenrail runs you unattended, on one task of a larger goal. Other agents may have the \
@@ -52,6 +54,12 @@ pub fn for_new_session(brief: &Brief, context: &PromptContext) -> String {
     if let Some(folder) = &brief.started_in {
         prompt.paragraph("You start at the root of the repository. The user gave this goal from the folder below, so it is probably about that part, and its paths may start there:").quote(folder);
     }
+    prompt.list("The user attached these files. Read them, and keep them out of the change:", &context.attached);
+    prompt.list(
+        "These files of the user's are in the workspace, and not in git. They stay out of the change, edits too, and \
+         the checks do not see them. Copy what the change needs to another path:",
+        brief.attachments.iter().filter_map(|attachment| attachment.place()),
+    );
     checks(&mut prompt, brief);
     task(&mut prompt, brief);
     for upstream in &brief.upstream {
@@ -162,7 +170,11 @@ fn unproven_work(prompt: &mut PromptBuilder, brief: &Brief, unproven: &[Unproven
 fn constraints(prompt: &mut PromptBuilder, brief: &Brief) {
     prompt.list("A judge will hold the change to this:", &brief.criterion);
     prompt.list("Leave these files:", &brief.outputs);
-    prompt.list("Change only these paths. A change anywhere else is refused:", &brief.owned_paths);
+    prompt.list(
+        "Change only these paths. A change anywhere else is refused, but a lockfile goes with its manifest:",
+        &brief.owned_paths,
+    );
+    prompt.list("Write the commit's subject in the style of these, the repository's latest:", &brief.recent_subjects);
     prompt.paragraph(if brief.may_edit_tests {
         "You may change or remove existing tests where the task calls for it. Say which, and why."
     } else {
@@ -239,6 +251,10 @@ fn workspace(prompt: &mut PromptBuilder, context: &PromptContext) {
         "Other work has come in meanwhile, and these files hold conflict markers. Resolve them so that both changes \
          keep their intent:",
         &context.conflicted,
+    );
+    prompt.list(
+        "Do not merge a lockfile by hand. Resolve its manifest, restore the lockfile with git, and run in its folder:",
+        context.conflicted.iter().filter_map(|path| Some(format!("{path}: {}", Lockfile::at(path)?.update_command()))),
     );
     prompt.list("Set-up failed here, with this output:", &context.setup_failure);
 }

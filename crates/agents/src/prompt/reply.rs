@@ -8,6 +8,8 @@ const READ_ONLY: &str = "This task is read-only: whatever you write to the repos
 
 pub(super) const RESULT: &str = r#"{"status": "completed", "summary": "what you did, and any risk left", "acceptance": [{"id": "A1", "met": true, "evidence": "…"}]}"#;
 
+pub(super) const CHANGE: &str = r#"{"status": "completed", "summary": "what you did, and any risk left", "commit": {"subject": "…", "body": "…"}, "acceptance": [{"id": "A1", "met": true, "evidence": "…"}]}"#;
+
 pub(super) const REVIEW: &str = r#"{"status": "completed", "summary": "your verdict", "issues": [{"severity": "blocking", "text": "path:line, what goes wrong, and when"}]}"#;
 
 pub(super) const QUESTION: &str = r#"{"status": "blocked", "decisions": [{"key": "short-name", "question": "…", "flags": [], "cost_usd": 0, "weeks": 0, "experiment_hours": null, "options": [{"id": "a", "text": "…", "recommended": true, "reversible": true, "risk": "low", "cost": "low", "uses_existing": true, "maintainable": true}]}]}"#;
@@ -21,16 +23,21 @@ const ACCEPTANCE: &str = "`acceptance` has one entry for each acceptance criteri
     greenrail holds both against what it saw.";
 
 const IDS_AND_PATHS: &str = "Ids are lower-case letters, digits and hyphens. `owned_paths` are globs from the \
-    repository's root, and must cover every file that the task will change, tests and lockfiles included.";
+    repository's root, and must cover every file that the task will change, tests included.";
 
 pub(super) fn required_reply(prompt: &mut PromptBuilder, assignment: &Assignment, command_agent: bool) {
     prompt.heading("Your reply");
     match assignment {
         Assignment::Change => {
             prompt.paragraph(
-                "Change the files in the current directory. You need not commit: greenrail takes them as they are.",
+                "Change the files in the current directory. You need not commit: greenrail takes them as they are, so \
+                 remove your scratch files.",
             );
-            result(prompt, "End your last message with a result, as one JSON object:", RESULT, command_agent);
+            result(prompt, "End your last message with a result, as one JSON object:", CHANGE, command_agent);
+            prompt.paragraph(
+                "`commit` is the message for all of your work on this task, as a maintainer would write it: a `subject` \
+                 of at most 72 characters, and a plain `body` that says why, which may be empty.",
+            );
             questions_and_new_tasks(prompt);
         }
         Assignment::Answer => {

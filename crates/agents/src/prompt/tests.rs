@@ -27,6 +27,8 @@ fn brief(assignment: Assignment, text: impl Fn(&str) -> String) -> Brief {
         goal: text("goal"),
         language: None,
         started_in: None,
+        attachments: Vec::new(),
+        recent_subjects: Vec::new(),
         requirements: text("requirements"),
         deliverable: Some(text("deliverable")),
         acceptance: vec![text("first"), text("second")],

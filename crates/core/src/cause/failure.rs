@@ -8,7 +8,11 @@ use super::{
     provider::{RefusalCause, RefusalKind},
 };
 use crate::proof::NoProof;
-use greenrail_types::{ids::TaskId, snapshot::Suspicion, text::ShortList};
+use greenrail_types::{
+    ids::TaskId,
+    snapshot::{MigrationClash, Suspicion},
+    text::ShortList,
+};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -25,6 +29,9 @@ pub enum Failure {
     },
     ConflictMarkers {
         paths: Vec<String>,
+    },
+    MigrationNumberTaken {
+        clashes: Vec<MigrationClash>,
     },
     OutsideOwnedPaths {
         owned: Vec<String>,
@@ -199,7 +206,9 @@ impl Failure {
             | Self::ChangedSubmodules { .. }
             | Self::OutsideOwnedPaths { .. }
             | Self::UnfitFiles { .. } => FailureClass::OutOfScope,
-            Self::ConflictMarkers { .. } | Self::ConflictWithRunBranch { .. } => FailureClass::Conflict,
+            Self::ConflictMarkers { .. } | Self::ConflictWithRunBranch { .. } | Self::MigrationNumberTaken { .. } => {
+                FailureClass::Conflict
+            }
             Self::MissingOutputs { .. }
             | Self::CriteriaUnmet { .. }
             | Self::GaveUp { .. }

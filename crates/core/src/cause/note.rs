@@ -3,7 +3,7 @@
 use super::system::SandboxCaveat;
 use greenrail_types::{
     config::Credential,
-    ids::{AgentName, ModelName, Oid, TaskId},
+    ids::{AgentName, ModelName, Oid, RunId, TaskId},
     money::Money,
     not_run::NotRun,
     text::ShortList,
@@ -23,6 +23,9 @@ pub enum Note {
     },
     Constraint {
         rule: String,
+    },
+    Attached {
+        names: ShortList,
     },
     InferredChecks {
         commands: Vec<String>,
@@ -76,6 +79,18 @@ pub enum Note {
         task: TaskId,
         cost: Money,
         saved_at: Option<String>,
+    },
+    /// A person has worked on the task in its agent's own program, where no cost is measured.
+    TakenOver {
+        task: TaskId,
+    },
+    /// The task's lockfiles conflicted with the run branch, and their package managers made them anew.
+    Relocked {
+        task: TaskId,
+    },
+    /// The landing of `run` took this run's work with it, and checked the two together.
+    LandedWith {
+        run: RunId,
     },
     /// The user took a landing off their branch with git.
     LandingRemoved {

@@ -111,6 +111,8 @@ pub enum AbortReason {
     OnlyAPlan,
     PlanNotApproved,
     OpenNetworkRefused,
+    /// Nothing was left to do but the tasks that a person stopped.
+    TasksStopped,
     /// With the `abort` command.
     ByCommand,
     /// Over MCP, with no reason given.

@@ -76,6 +76,10 @@ pub enum Problem {
         dir: String,
         job: JobId,
     },
+    /// A person's files from a takeover are in the task's workspace, and have not been saved.
+    TakeoverNotEnded {
+        task: TaskId,
+    },
 
     // The run branch.
     RunBranchMoved {
@@ -182,6 +186,7 @@ pub enum Program {
     Agent { task: TaskId },
     Check { name: String },
     Hooks { task: TaskId },
+    PackageManager { task: TaskId },
     Proof { task: TaskId },
 }
 

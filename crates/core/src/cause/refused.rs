@@ -78,6 +78,19 @@ pub enum Refused {
     NoSavedFiles {
         task: TaskId,
     },
+    /// The task's commit has landed, or has been pushed.
+    TaskHasLeftTheRun {
+        task: TaskId,
+    },
+    /// `later` is a merge or the user's own commits, which hold the task's work.
+    TaskIsUnderOtherCommits {
+        task: TaskId,
+        later: TaskId,
+    },
+    /// The command names no task, and could mean any of these.
+    WhichTask {
+        tasks: Vec<TaskId>,
+    },
     ReviewIsRequired {
         task: TaskId,
     },
@@ -149,6 +162,7 @@ pub enum Refused {
     LandingHasOtherFlags {
         branch: String,
     },
+    EmptyMessage,
     TargetIsRunBranch,
     NoTargetBranch,
     TargetMergeUnfinished {

@@ -52,6 +52,10 @@ pub enum WaitCause {
         id: WaitId,
         question: SuiteQuestion,
     },
+    /// A person is working on the task in its agent's own program.
+    TakenOver {
+        task: TaskId,
+    },
     Approval {
         approval: Approval,
     },
@@ -93,6 +97,9 @@ pub struct Shortfall {
     pub held_for_review: Amount,
     /// The reserve of the call.
     pub needed: Amount,
+    /// Whether `cap` and `spent` are those of the run's whole backlog.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub of_backlog: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -106,6 +113,7 @@ pub enum WaitKind {
     Quota,
     Environment,
     Landing,
+    Takeover,
 }
 
 impl Wait {
@@ -126,6 +134,7 @@ impl Wait {
             WaitCause::Providers { .. } => WaitKind::Quota,
             WaitCause::Environment { .. } => WaitKind::Environment,
             WaitCause::Landing { .. } => WaitKind::Landing,
+            WaitCause::TakenOver { .. } => WaitKind::Takeover,
             WaitCause::Recorded { kind, .. } => *kind,
         }
     }
@@ -137,6 +146,7 @@ impl Wait {
             | WaitCause::Secrets { id, .. }
             | WaitCause::OpenNetwork { id, .. }
             | WaitCause::Suite { id, .. } => id.clone(),
+            WaitCause::TakenOver { task } => WaitId::new(format!("{}-{task}", self.kind())),
             _ => WaitId::new(self.kind().to_string()),
         }
     }

@@ -11,7 +11,7 @@ use super::{
 use greenrail_types::{
     ids::{AgentName, Oid, RoleName, TaskId},
     money::Money,
-    snapshot::Suspicion,
+    snapshot::{LeftOut, Suspicion},
     text::ShortList,
     withheld::Withheld,
 };
@@ -144,6 +144,10 @@ pub enum Warning {
     CheckedUnfinished {
         task: TaskId,
         limit: LimitReached,
+    },
+    FilesLeftOut {
+        task: TaskId,
+        files: LeftOut,
     },
     /// A publication also pushes these commits, which the user had not pushed.
     PushesOwnCommits {

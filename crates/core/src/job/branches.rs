@@ -1,7 +1,11 @@
 //! The jobs that merge commits and move local branches, and their outcomes.
 
 use crate::{brief::CommitRange, cause::LandingObstacle};
-use greenrail_types::ids::Oid;
+use greenrail_types::{
+    check::Check,
+    ids::{Oid, RunId},
+    snapshot::MigrationClash,
+};
 use serde::{Deserialize, Serialize};
 
 /// Merges each change in turn onto `onto`, in memory, up to the first conflict, and pins the last commit.
@@ -16,6 +20,9 @@ pub struct MergeOutcome {
     pub merged: Vec<Merged>,
     /// The paths in which the change after the last of `merged` conflicts.
     pub conflict: Option<Vec<String>>,
+    /// The migrations of that change whose numbers are taken, if that is its conflict.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub clashes: Vec<MigrationClash>,
 }
 
 /// One change, merged onto those before it.
@@ -31,7 +38,7 @@ pub struct Merged {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AdvanceJob {
     pub from: Oid,
-    /// Differs from `from` only when the run branch is squashed into one commit.
+    /// Differs from `from` only when the run branch is squashed into one commit, or goes back with no new commit.
     pub parent: Oid,
     pub commits: Vec<NewCommit>,
 }
@@ -54,6 +61,28 @@ pub struct AdvanceOutcome {
 pub struct StageJob {
     pub branch: String,
     pub intent: Intent,
+    /// Their work goes on top, in this order. One that conflicts is left out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub companions: Vec<Companion>,
+}
+
+/// Another verified run, which lands together with this one so that the checks run once for both.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Companion {
+    pub run: RunId,
+    /// The tip of its run branch.
+    pub head: Oid,
+    pub intent: Intent,
+    /// What its own landing would have to pass.
+    pub checks: Vec<Check>,
+}
+
+/// The part of a landing that is a companion's work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Carried {
+    pub run: RunId,
+    pub head: Oid,
+    pub moves: CommitRange,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,7 +105,14 @@ pub enum Intent {
 #[serde(tag = "end", rename_all = "snake_case")]
 pub enum StageOutcome {
     /// `branch` is the branch's name now, which differs if the user renamed it.
-    Staged { branch: String, from: Oid, to: Oid, tree: Oid },
+    Staged {
+        branch: String,
+        from: Oid,
+        to: Oid,
+        tree: Oid,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        carried: Vec<Carried>,
+    },
     /// The work conflicts with the branch, which is at `tip`.
     Conflict { tip: Oid, paths: Vec<String> },
     Obstructed {

@@ -7,10 +7,11 @@ mod hooks;
 mod outcome;
 mod prove;
 mod publish;
+mod relock;
 
 pub use branches::{
-    AdvanceJob, AdvanceOutcome, Intent, LandJob, LandOutcome, MergeJob, MergeOutcome, Merged, NewCommit, StageJob,
-    StageOutcome,
+    AdvanceJob, AdvanceOutcome, Carried, Companion, Intent, LandJob, LandOutcome, MergeJob, MergeOutcome, Merged,
+    NewCommit, StageJob, StageOutcome,
 };
 pub use call::{Call, CallEnd, CallLimits, CallOutcome, Reading, Session};
 pub use check::{CheckJob, CheckOutcome, Repeat, Restore};
@@ -18,18 +19,20 @@ pub use hooks::{HooksControl, HooksJob, HooksOutcome};
 pub use outcome::{EndedJob, Outcome};
 pub use prove::{ProveJob, ProveOutcome, Suite};
 pub use publish::{ProposeJob, ProposeOutcome, PushJob, PushOutcome};
+pub use relock::{RelockJob, RelockOutcome};
 
 use crate::{
     brief::{Brief, CommitRange},
     cause::Program,
 };
 use greenrail_types::{
+    attachment::Attachment,
     check::Check,
     config::{
         Config,
         workers::{CHECKS, offer_of},
     },
-    ids::{JobId, Oid},
+    ids::{JobId, Oid, TaskId},
     publication::PullRequestBody,
 };
 use serde::{Deserialize, Serialize};
@@ -40,6 +43,7 @@ pub enum Job {
     Call(Box<Call>),
     Check(Box<CheckJob>),
     Hooks(HooksJob),
+    Relock(RelockJob),
     Prove(Box<ProveJob>),
     Merge(MergeJob),
     Advance(AdvanceJob),
@@ -60,12 +64,21 @@ impl Job {
         matches!(self, Self::Advance(_) | Self::Land(_))
     }
 
+    /// The task whose files the job may rewrite on their way to the merge train.
+    pub fn rewrites(&self) -> Option<&TaskId> {
+        match self {
+            Self::Hooks(HooksJob { task, .. }) | Self::Relock(RelockJob { task, .. }) => Some(task),
+            _ => None,
+        }
+    }
+
     /// What the job runs under a supervisor. `None` for a job that only uses git or a forge.
     pub fn program(&self) -> Option<Program> {
         match self {
             Self::Call(call) => Some(Program::Agent { task: call.task.clone() }),
             Self::Check(job) => Some(Program::Check { name: job.check.name.clone() }),
             Self::Hooks(job) => Some(Program::Hooks { task: job.task.clone() }),
+            Self::Relock(job) => Some(Program::PackageManager { task: job.task.clone() }),
             Self::Prove(job) => Some(Program::Proof { task: job.task.clone() }),
             Self::Merge(_) | Self::Advance(_) | Self::Stage(_) | Self::Land(_) | Self::Push(_) | Self::Propose(_) => {
                 None
@@ -82,7 +95,7 @@ impl Job {
                 // Any worker can report that the model is gone.
                 None => Some(CHECKS.into()),
             },
-            Self::Check(_) | Self::Hooks(_) | Self::Prove(_) => Some(CHECKS.into()),
+            Self::Check(_) | Self::Hooks(_) | Self::Relock(_) | Self::Prove(_) => Some(CHECKS.into()),
             Self::Merge(_) | Self::Advance(_) | Self::Stage(_) | Self::Land(_) | Self::Push(_) | Self::Propose(_) => {
                 None
             }
@@ -119,6 +132,10 @@ impl Order {
                 commits.extend(job.restore.as_ref().map(|restore| &restore.from));
             }
             Job::Hooks(job) => ranges.push(&job.work),
+            Job::Relock(job) => {
+                commits.push(&job.onto);
+                ranges.push(&job.work);
+            }
             Job::Prove(job) => ranges.push(&job.work),
             Job::Merge(_) | Job::Advance(_) | Job::Stage(_) | Job::Land(_) | Job::Push(_) | Job::Propose(_) => {}
         }
@@ -146,4 +163,10 @@ pub struct Inspection {
     /// Whether `run_base` holds uncommitted changes. Those never land, so a secret that only they hold counts as new.
     #[serde(default)]
     pub has_dirty_base: bool,
+    /// All that the task was asked to do. A file that this names is no litter.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub request: String,
+    /// Those that were put into the workspace are no part of the work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
 }

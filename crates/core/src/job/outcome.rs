@@ -8,6 +8,7 @@ use super::{
     hooks::{HooksJob, HooksOutcome},
     prove::{ProveJob, ProveOutcome},
     publish::{ProposeOutcome, PushJob, PushOutcome},
+    relock::{RelockJob, RelockOutcome},
 };
 use crate::cause::Problem;
 use greenrail_types::snapshot::Snapshot;
@@ -20,6 +21,7 @@ pub enum Outcome {
     #[serde(rename = "checked")]
     Check(CheckOutcome),
     Hooks(HooksOutcome),
+    Relock(RelockOutcome),
     Prove(ProveOutcome),
     #[serde(rename = "merged")]
     Merge(MergeOutcome),
@@ -50,6 +52,7 @@ pub enum EndedJob<'a> {
     Call(&'a Call, &'a CallOutcome),
     Check(&'a CheckJob, &'a CheckOutcome),
     Hooks(&'a HooksJob, &'a HooksOutcome),
+    Relock(&'a RelockJob, &'a RelockOutcome),
     Prove(&'a ProveJob, &'a ProveOutcome),
     Merge(&'a MergeOutcome),
     Advance(&'a AdvanceOutcome),
@@ -71,6 +74,7 @@ impl<'a> EndedJob<'a> {
             (Job::Call(call), Outcome::Call(outcome)) => Self::Call(call, outcome),
             (Job::Check(job), Outcome::Check(outcome)) => Self::Check(job, outcome),
             (Job::Hooks(job), Outcome::Hooks(outcome)) => Self::Hooks(job, outcome),
+            (Job::Relock(job), Outcome::Relock(outcome)) => Self::Relock(job, outcome),
             (Job::Prove(job), Outcome::Prove(outcome)) => Self::Prove(job, outcome),
             (Job::Merge(_), Outcome::Merge(outcome)) => Self::Merge(outcome),
             (Job::Advance(_), Outcome::Advance(outcome)) => Self::Advance(outcome),
@@ -86,6 +90,7 @@ impl<'a> EndedJob<'a> {
                 Outcome::Call(_)
                 | Outcome::Check(_)
                 | Outcome::Hooks(_)
+                | Outcome::Relock(_)
                 | Outcome::Prove(_)
                 | Outcome::Merge(_)
                 | Outcome::Advance(_)
@@ -109,8 +114,11 @@ impl Outcome {
     pub fn snapshot(&self) -> Option<&Snapshot> {
         match self {
             Self::Call(call) => call.snapshot.as_ref(),
-            Self::Hooks(HooksOutcome::Passed { snapshot, .. }) => Some(snapshot),
+            Self::Hooks(HooksOutcome::Passed { snapshot, .. }) | Self::Relock(RelockOutcome::Resolved { snapshot }) => {
+                Some(snapshot)
+            }
             Self::Hooks(HooksOutcome::Failed { .. })
+            | Self::Relock(RelockOutcome::Conflict { .. })
             | Self::Check(_)
             | Self::Prove(_)
             | Self::Merge(_)

@@ -1,13 +1,15 @@
 //! What a person can ask of a run.
 
+use super::spec::SharedLimits;
 use crate::{
     approval::{Approval, FrontEnd},
     cause::AbortReason,
+    job::{Carried, Companion},
 };
 use greenrail_types::{
     config::Config,
     graph::Graph,
-    ids::{Oid, TaskId, WaitId},
+    ids::{Oid, RunId, TaskId, WaitId},
     money::Money,
     publication::{Publication, Remark, RemoteCommits},
     role::Roles,
@@ -29,6 +31,11 @@ pub enum Command {
         max_cost: Option<Money>,
         max_tokens: Option<u64>,
         timeout: Option<Millis>,
+    },
+    /// From now on the run shares `limits` with these other runs.
+    JoinBacklog {
+        others: Vec<RunId>,
+        limits: SharedLimits,
     },
     Reload {
         config: Box<Config>,
@@ -55,6 +62,19 @@ pub enum Command {
         task: Option<TaskId>,
         text: String,
     },
+    /// A follow-up that also stops the task's call, so that its agent hears it at once.
+    FollowupNow {
+        task: Option<TaskId>,
+        text: String,
+    },
+    /// Cancels one task, and keeps its files. The others go on.
+    Stop {
+        task: TaskId,
+    },
+    /// Keeps agents away from the task until a [`Self::Verify`] or a [`Self::Retry`].
+    TakeOver {
+        task: TaskId,
+    },
     Answer {
         decision: WaitId,
         text: String,
@@ -75,10 +95,12 @@ pub enum Command {
     Finish {
         version: Option<u64>,
     },
-    Land {
-        onto: Option<String>,
-        squash: bool,
-        partial: bool,
+    Land(LandRequest),
+    /// The landing of the run `by` has put this run's work on `branch`.
+    LandedWith {
+        by: RunId,
+        branch: String,
+        carried: Carried,
     },
     Undo,
     /// The approval to publish `head`. With `version`, the run must be waiting for it at that version.
@@ -106,6 +128,17 @@ pub enum Command {
     },
     /// SIGINT or SIGTERM.
     Interrupt,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LandRequest {
+    pub onto: Option<String>,
+    pub squash: bool,
+    pub partial: bool,
+    /// The message of the one commit that the work becomes.
+    pub message: Option<String>,
+    pub companions: Vec<Companion>,
 }
 
 /// Where the repository's branches differ from what the journal says of them.

@@ -5,25 +5,26 @@
 
 use super::{
     command::OwnCommits,
-    spec::RunSpec,
+    spec::{RunSpec, SharedLimits},
     task_kind::{InternalTaskKind, Origin, Route},
 };
 use crate::{
     approval::{Approval, FrontEnd},
-    brief::Feedback,
+    brief::{CommitRange, Feedback},
     cause::{
         AbortReason, Failure, HoldUp, LandingObstacle, ModelCooldown, Need, Note, Problem, PublishFailure,
         SuiteQuestion, Wait, Warning,
     },
     decisions::DecisionStep,
-    job::{Job, Merged, Outcome, Reading},
+    job::{Companion, Job, Merged, Outcome, Reading},
     proof::Proof,
     result::Question,
 };
 use greenrail_types::{
+    change_size::{FileSize, Size},
     config::{Config, HardGate},
     graph::{Graph, TaskSpec},
-    ids::{JobId, Oid, TaskId, WaitId},
+    ids::{JobId, Oid, RunId, TaskId, WaitId},
     money::{Amount, Money, Usage},
     publication::Publication,
     role::Roles,
@@ -68,6 +69,10 @@ pub enum Event {
         max_tokens: Option<u64>,
         timeout: Option<Millis>,
     },
+    BacklogJoined {
+        others: Vec<RunId>,
+        limits: SharedLimits,
+    },
     /// Nothing new starts, and what runs is being stopped: for an abort, or else for a signal.
     RunStopping {
         abort: Option<AbortReason>,
@@ -99,6 +104,10 @@ pub enum Event {
     Noted {
         #[serde(alias = "text")]
         note: Note,
+    },
+    /// The size of the run's change, as it was when the run came to rest.
+    Measured {
+        change: Box<MeasuredChange>,
     },
 
     // The graph, and approvals.
@@ -143,6 +152,11 @@ pub enum Event {
     },
     JobStopping {
         id: JobId,
+    },
+    /// The call is being stopped for a person, and this is what becomes of its task.
+    CallBrokenOff {
+        id: JobId,
+        then: AfterCall,
     },
     JobEnded {
         id: JobId,
@@ -215,6 +229,13 @@ pub enum Event {
         task: TaskId,
     },
     HooksDue {
+        task: TaskId,
+    },
+    /// The task's work conflicts with the run branch in lockfiles alone.
+    RelockDue {
+        task: TaskId,
+    },
+    TaskTakenOver {
         task: TaskId,
     },
     /// The task's work waits for a car of the merge train.
@@ -348,6 +369,10 @@ pub enum Event {
     BranchSquashed {
         commit: Oid,
     },
+    /// The run branch keeps only its first `keep` tasks. The others are pending, and return with the files they had.
+    BranchRewound {
+        keep: usize,
+    },
     /// The run branch is now as the user left it. `task` stands for their commits.
     BranchAdopted {
         task: TaskId,
@@ -374,6 +399,11 @@ pub enum Event {
     LandingRequested {
         branch: String,
         kind: LandingKind,
+        /// The user's own message for the one commit that the work becomes.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        message: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        companions: Vec<Companion>,
     },
     LandingObstructed {
         #[serde(alias = "reason")]
@@ -388,6 +418,11 @@ pub enum Event {
         lands_when_verified: bool,
     },
     Landed,
+    /// Another run's landing has moved `branch` by `moves`, which are all of this run's work.
+    LandedByOther {
+        branch: String,
+        moves: CommitRange,
+    },
     /// The user has taken the last landing off their branch, with git.
     LandingLost,
     Undone,
@@ -425,6 +460,21 @@ impl Event {
             _ => None,
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MeasuredChange {
+    pub range: CommitRange,
+    pub total: Size,
+    /// Of a very large change, only some.
+    pub files: Vec<FileSize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AfterCall {
+    Cancel,
+    HandOver,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

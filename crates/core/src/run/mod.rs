@@ -13,10 +13,10 @@ pub mod state;
 mod stored;
 mod task_kind;
 
-pub use command::{BranchChanges, Command, OwnCommits};
-pub use event::{Event, FORMAT, LandingKind, Record, Status};
-pub use rules::{Input, World};
-pub use spec::{Options, RunSpec};
+pub use command::{BranchChanges, Command, LandRequest, OwnCommits};
+pub use event::{AfterCall, Event, FORMAT, LandingKind, MeasuredChange, Record, Status};
+pub use rules::{Input, Share, World};
+pub use spec::{Options, RunSpec, SharedLimits};
 pub use state::Run;
 pub use stored::read_outcome;
 pub use task_kind::{InternalTaskKind, JudgeKind, Origin, Route, Subject};

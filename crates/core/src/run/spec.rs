@@ -2,6 +2,7 @@
 
 use crate::{approval::Approval, cause::Need};
 use greenrail_types::{
+    attachment::Attachment,
     config::{Config, Overrides},
     graph::{Graph, Risk},
     ids::{Oid, RunId},
@@ -40,6 +41,10 @@ impl RunSpec {
         flags.max_cost = max_cost.or(flags.max_cost);
         flags.max_tokens = max_tokens.or(flags.max_tokens);
         flags.timeout = timeout.or(flags.timeout);
+        // A cap that a person gives to this one run takes the place of its backlog's.
+        if let (Some(shared), Some(_)) = (&mut self.options.shared, max_cost) {
+            shared.max_cost = None;
+        }
         let run = &mut self.config.run;
         run.max_cost = max_cost.unwrap_or(run.max_cost);
         run.max_cost_is_set |= max_cost.is_some();
@@ -78,12 +83,25 @@ pub struct Options {
     pub risk: Risk,
     /// What every agent is told to keep to, beside the goal.
     pub constraints: Vec<String>,
+    /// What the list that the goal came from says about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// The subjects of the base's latest commits.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recent_subjects: Vec<String>,
+    /// The user's name and email address, for `Signed-off-by`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub signer: Option<String>,
     /// The tracker's item that the goal came from.
     pub ticket: Option<Ticket>,
-    /// The ids for the other tickets that are taken in together with this one. An answer about the network holds for
+    /// The ids for the other goals that are taken in together with this one. An answer about the network holds for
     /// them too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub backlog: Vec<RunId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared: Option<SharedLimits>,
     /// What a person must approve on the way.
     pub approvals: Vec<Approval>,
     /// The withheld secrets that the base's tests or the configuration refer to.
@@ -97,4 +115,13 @@ pub struct Options {
     pub config_file: Option<String>,
     /// Whether `--config` was something that cannot be read again, such as a pipe.
     pub config_was_piped: bool,
+}
+
+/// What all runs of a backlog must keep to together, beside their own limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SharedLimits {
+    /// `None` once a person has given the run a cap of its own.
+    pub max_cost: Option<Money>,
+    /// Calls at one time.
+    pub parallel: usize,
 }

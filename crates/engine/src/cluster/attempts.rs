@@ -57,7 +57,7 @@ pub(super) fn charge_late_results(cluster: &Cluster, id: &RunId) -> Result<()> {
     let (mut run, next_seq) = journal::load(&*cluster.store, id)?;
     let mut changed = cluster.queue()?.changed_attempts(id)?;
     changed.retain(|attempt| !run.jobs().is_open(attempt.job));
-    let world = World { now: now(), worked: run.clock().worked, cooldowns: &[], memory: &[] };
+    let world = World::at(now(), run.clock().worked);
     let mut records = Vec::new();
     for result in changed.iter().filter_map(late_result) {
         records.extend(run.receive(result, &world).or_refuse(id).or_log("charge a late result").unwrap_or_default());

@@ -6,7 +6,9 @@ use super::{
     commit_sync::{CommitSync, Transfer, TransferState},
 };
 use crate::{
+    attachments,
     error::Result,
+    home::Home,
     journal::json,
     log::variant_name,
     threads,
@@ -40,6 +42,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Dispatcher {
     cluster: Cluster,
+    home: Home,
     repo: Repo,
     commit_sync: CommitSync,
     wake: Arc<dyn Fn() + Send + Sync>,
@@ -65,7 +68,13 @@ pub(crate) struct Dispatcher {
 
 impl Dispatcher {
     /// `wake` must make the coordinator take a step.
-    pub(crate) fn new(cluster: Cluster, repo: Repo, run: &Run, wake: Arc<dyn Fn() + Send + Sync>) -> Result<Self> {
+    pub(crate) fn new(
+        cluster: Cluster,
+        home: Home,
+        repo: Repo,
+        run: &Run,
+        wake: Arc<dyn Fn() + Send + Sync>,
+    ) -> Result<Self> {
         let id = &run.spec().id;
         let queue = cluster.queue()?;
         // Read the open jobs before the changed attempts. A job that ends in between then shows up as a changed
@@ -85,6 +94,7 @@ impl Dispatcher {
         let commit_sync = CommitSync::start(cluster.exchange.clone(), repo.clone(), id.clone(), move || delivered());
 
         Ok(Self {
+            home,
             user_refs: repo.refs_for_workers(&run.spec().base)?,
             cluster,
             repo,
@@ -267,7 +277,9 @@ impl Dispatcher {
         if has_hooks && self.hooks.is_none() {
             self.hooks = Some(self.repo.pack_hooks(&spec.base)?);
         }
+        let attached = order.brief.as_ref().map(|brief| &brief.attachments[..]).unwrap_or_default();
         let queued = QueuedJob {
+            attachments: attachments::pack(&self.home, &spec.id, attached).map_err(crate::Error::Files)?,
             order,
             hooks: if has_hooks { self.hooks.clone() } else { None },
             user_refs: self.user_refs.clone(),

@@ -84,6 +84,9 @@ struct QueuedJob {
     /// They point into the history of the run's base.
     #[serde(default)]
     user_refs: UserRefs,
+    /// The content of each attachment of a call's brief.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<String>,
 }
 
 impl QueuedJob {

@@ -12,10 +12,7 @@ use crate::{
     self_command,
     service::{
         Service,
-        runs::{
-            prepare::{StartRequest, Work},
-            session::Session,
-        },
+        runs::{prepare::StartRequest, session::Session, work::Work},
     },
 };
 use greenrail_core::run::Options;

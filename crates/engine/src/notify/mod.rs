@@ -81,12 +81,16 @@ impl Notifier {
     }
 
     /// Ends a session. `error` is the error that cut the session short, if there was one.
-    pub(crate) fn finish(mut self, run: &Run, error: Option<&Error>) {
+    pub(crate) fn finish(self, run: &Run, error: Option<&Error>) {
+        self.finish_with(error.map(|cause| Notice::of_breakdown(run, &cause.to_string())));
+    }
+
+    pub(crate) fn finish_with(mut self, last: Option<Notice>) {
         self.awake = None;
         if self.has_channel()
-            && let Some(cause) = error
+            && let Some(notice) = last
         {
-            self.send(Notice::of_breakdown(run, &cause.to_string()));
+            self.send(notice);
         }
         let (under_way, all_done) = self.senders;
         drop(under_way);
@@ -138,7 +142,7 @@ impl Notifier {
 
 /// A temporary file with one line of JSON, to be a program's stdin. Unlike a pipe, it does not block the writer if the
 /// program never reads it.
-fn as_input(value: &impl serde::Serialize) -> io::Result<File> {
+pub(crate) fn as_input(value: &impl serde::Serialize) -> io::Result<File> {
     let mut file = tempfile::tempfile()?;
     file.write_all((serde_json::to_string(value)? + "\n").as_bytes())?;
     file.rewind()?;

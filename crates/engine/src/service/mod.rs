@@ -1,5 +1,7 @@
 //! The one service that every front end calls.
 
+pub(crate) mod background_work;
+pub(crate) mod backlog;
 pub(crate) mod board;
 pub(crate) mod cluster;
 pub(crate) mod config;

@@ -197,7 +197,7 @@ impl Service {
 
     /// This service, as if it had been started in that repository. The folder is checked, because if its own `.git` is
     /// gone, git would find a repository further up.
-    pub(super) fn in_repository(&self, Repository { name, path, local_key, .. }: &Repository) -> Result<Self> {
+    pub(crate) fn in_repository(&self, Repository { name, path, local_key, .. }: &Repository) -> Result<Self> {
         let is_still_there = |service: &Self| service.repo().is_ok_and(|repo| repo_key(&repo) == *local_key);
         self.in_dir(Path::new(path)).ok().filter(is_still_there).ok_or_else(|| {
             Error::refused(Kind::RepositoryMissing, format!("the repository {name} is no longer at {path}; put it back, or remove it and add it again with greenrail repo"))

@@ -8,12 +8,13 @@ use super::{
     sign_in::{self, SignInCopy},
 };
 use crate::{
+    attachments,
     environment::Environment,
     files::{cannot, create_private, path_text, read_regular, short_digest, write_atomically},
     self_command, withheld,
 };
 use greenrail_agents::{
-    adapter::{self, CallRequest},
+    adapter::{self, AttachedFile, CallRequest},
     agent_result::MAX_RESULT_BYTES,
     prompt::{self, PromptContext},
 };
@@ -24,10 +25,12 @@ use greenrail_core::{
 };
 use greenrail_exec::{Masker, Spec, gate::GatePolicy, sandbox};
 use greenrail_types::{
+    attachment::{Attachment, AttachmentKind},
     config::{Agent, AgentKind, GateMode, Model},
     ids::AgentName,
     money::Amount,
     role::Role,
+    time::Millis,
 };
 use serde::{Deserialize, Serialize};
 use std::{
@@ -41,6 +44,8 @@ use tracing::debug;
 
 /// The most of a patch that goes into a prompt.
 const PATCH_BYTES: usize = 200 << 10;
+
+const LONGEST_TAKEOVER: Millis = Millis::minutes(24 * 60);
 
 const PLACES: &str = "places";
 
@@ -82,45 +87,70 @@ impl<'a> AgentLaunch<'a> {
     /// Writes the call's files, and says what its supervisor should run.
     pub(super) fn launch(&self, brief: &Brief, state: WorkspaceState) -> Result<(Spec, Environment, SignInCopy)> {
         let grant = state.grant;
-        let mut environment = self.environment()?;
+        let environment = self.environment()?;
         let masker = environment.masker();
-        let mut spec = self.runner.spec(Vec::new(), self.agent.timeout)?;
-        let request = self.request(&spec, &masker)?;
-        write_atomically(&request.prompt_file, masker.mask(&self.prompt(brief, state, &masker)?).as_bytes())?;
-        create_private(&request.task_dir)?;
+        let spec = self.runner.spec(Vec::new(), self.agent.timeout)?;
+        let request = self.request(&spec, &masker, &brief.attachments)?;
+        write_atomically(&request.prompt_file, masker.mask(&self.prompt(brief, state, &request, &masker)?).as_bytes())?;
         let places = Places { task_dir: request.task_dir.clone(), result_file: request.result_file() };
         self.runner.job.folder.record(PLACES, &places)?;
 
-        let mut sign_in_copy = self.copy_sign_in(&request)?;
-        let mut launch = adapter::for_kind(self.agent.kind).launch(&request, &environment.variables)?;
-        launch.warnings.append(&mut sign_in_copy.warnings);
-        environment.variables.extend(launch.env);
-        if let Some(policy) = &mut spec.sandbox {
-            // A private home may have files of greenrail's beside the folder that the agent writes to.
-            policy.readable.extend([request.task_dir.clone()]);
-            policy.writable.extend(launch.writable);
-            self.runner.hide_from_agent(policy, &mut environment, &request, self.agent, &self.provider_keys())?;
-        }
-        spec.network = self.runner.network_limit(Some((self.agent, self.model)))?;
-        spec.argv = launch.argv;
-        spec.stdin = Some(launch.stdin);
+        let (mut spec, environment, mut sign_in_copy) = self.start_up(spec, environment, &request, AGENT)?;
         spec.idle = self.agent.idle_timeout.map(Into::into);
         let limits = self.call.limits;
         let price = self.model.price;
         let patience = self.runner.job.run_config.config.health.patience;
-        spec.monitor =
-            serde_json::to_value(MonitorSettings { request, limits, price, grant, patience, notes: launch.warnings })?;
+        let notes = std::mem::take(&mut sign_in_copy.warnings);
+        spec.monitor = serde_json::to_value(MonitorSettings { request, limits, price, grant, patience, notes })?;
+        Ok((spec, environment, sign_in_copy))
+    }
+
+    /// The same for the agent's own interactive program, which nothing meters. It runs as the job's `part`.
+    pub(super) fn launch_for_person(
+        &self,
+        attachments: &[Attachment],
+        part: &str,
+    ) -> Result<(Spec, Environment, SignInCopy)> {
+        let environment = self.environment()?;
+        let spec = self.runner.spec(Vec::new(), LONGEST_TAKEOVER)?;
+        let request = CallRequest { interactive: true, ..self.request(&spec, &environment.masker(), attachments)? };
+        self.start_up(spec, environment, &request, part)
+    }
+
+    /// Completes the spec and the variables with what the agent's adapter asks for. The copy gets all warnings.
+    fn start_up(
+        &self,
+        mut spec: Spec,
+        mut environment: Environment,
+        request: &CallRequest,
+        part: &str,
+    ) -> Result<(Spec, Environment, SignInCopy)> {
+        create_private(&request.task_dir)?;
+        let mut sign_in_copy = self.copy_sign_in(request, part)?;
+        let launch = adapter::for_kind(self.agent.kind).launch(request, &environment.variables)?;
+        sign_in_copy.warnings.splice(..0, launch.warnings);
+        environment.variables.extend(launch.env);
+        if let Some(policy) = &mut spec.sandbox {
+            // A private home may have files of greenrail's beside the folder that the agent writes to.
+            policy.readable.extend([request.task_dir.clone()]);
+            policy.readable.extend(request.attached.first().and_then(|file| file.path.parent()).map(Path::to_owned));
+            policy.writable.extend(launch.writable);
+            self.runner.hide_from_agent(policy, &mut environment, request, self.agent, &self.provider_keys())?;
+        }
+        spec.network = self.runner.network_limit(Some((self.agent, self.model)))?;
+        spec.argv = launch.argv;
+        spec.stdin = Some(launch.stdin);
         Ok((spec, environment, sign_in_copy))
     }
 
     /// Gives the call a copy of the user's sign-in. Renewing it runs the agent's program outside the sandbox, so that
     /// gets no variable that a repository or an agent can change.
-    fn copy_sign_in(&self, request: &CallRequest) -> Result<SignInCopy> {
+    fn copy_sign_in(&self, request: &CallRequest, part: &str) -> Result<SignInCopy> {
         let job = self.runner.job;
         let mut users = self.runner.user_environment(&self.provider_keys())?;
         users.variables.remove(OsStr::new("TMPDIR"));
         users.extend(&self.agent.env, Some(&job.shared.user));
-        sign_in::start_refresher(job.control, request, &users.variables, job.folder.call(AGENT).dir())
+        sign_in::start_refresher(job.control, request, &users.variables, job.folder.call(part).dir())
     }
 
     fn provider_keys(&self) -> Vec<String> {
@@ -141,7 +171,7 @@ impl<'a> AgentLaunch<'a> {
         Ok(environment)
     }
 
-    fn request(&self, spec: &Spec, masker: &Masker) -> Result<CallRequest> {
+    fn request(&self, spec: &Spec, masker: &Masker, attachments: &[Attachment]) -> Result<CallRequest> {
         let folder = self.runner.job.folder;
         let settings = &self.runner.job.run_config.config.sandbox;
         let access = if self.call.save_as.is_some() { self.role.access } else { self.role.access.read_only() };
@@ -201,15 +231,29 @@ impl<'a> AgentLaunch<'a> {
             also_writable,
             gate: all_own(&self_command::gate(&gate)?),
             acp_bridge: all_own(&self_command::acp_bridge()?),
+            attached: attachments.iter().filter_map(|attachment| self.attached_file(attachment)).collect(),
+            interactive: false,
         })
     }
 
-    fn prompt(&self, brief: &Brief, state: WorkspaceState, masker: &Masker) -> Result<String> {
+    /// `None` for an untracked file, which the agent finds in its workspace.
+    fn attached_file(&self, attachment: &Attachment) -> Option<AttachedFile> {
+        let media_type = match &attachment.kind {
+            AttachmentKind::Picture { media_type } => Some(media_type.clone()),
+            AttachmentKind::Document => None,
+            AttachmentKind::Untracked { .. } => return None,
+        };
+        let shared = self.runner.job.shared;
+        Some(AttachedFile { path: attachments::copy_of(&shared.home, &shared.run, attachment), media_type })
+    }
+
+    fn prompt(&self, brief: &Brief, state: WorkspaceState, request: &CallRequest, masker: &Masker) -> Result<String> {
         let mut extras = PromptContext {
             conflicted: state.conflicts,
             setup_failure: state.setup_failure,
             work_in_place: self.call.carry.is_some() && self.call.save_as.is_some(),
             command_agent: self.agent.kind == AgentKind::Command,
+            attached: request.attached.iter().map(|file| path_text(&file.path)).collect(),
             ..PromptContext::default()
         };
         if let Some(range) = brief.assignment.patch() {

@@ -4,6 +4,7 @@ use super::{
     WorkerInner, checkout,
     control::JobControl,
     error::{JobError, Result},
+    migrations,
 };
 use crate::{
     files::{path_text, short_digest},
@@ -12,7 +13,10 @@ use crate::{
 use greenrail_core::{
     brief::CommitRange,
     cause::{LandingObstacle, Problem},
-    job::{AdvanceOutcome, Intent, LandOutcome, MergeOutcome, Merged, NewCommit, StageOutcome},
+    job::{
+        AdvanceOutcome, Carried, Companion, Intent, LandOutcome, MergeOutcome, Merged, NewCommit, StageJob,
+        StageOutcome,
+    },
 };
 use greenrail_git::{Blocked, BranchMove, LandResult, Merge, Replayed, Repo, Sign};
 use greenrail_types::{
@@ -46,6 +50,7 @@ impl WorkerInner {
         let mut tip = onto.clone();
         let mut merged = Vec::new();
         let mut conflict = None;
+        let mut clashes = Vec::new();
         for change in changes {
             let tree = match merge(&self.repo, &change.from, &change.to, &tip)? {
                 Merge::Clean { tree } => tree,
@@ -55,6 +60,11 @@ impl WorkerInner {
                 }
             };
             let commit = self.repo.private_commit(&tree, &tip, "A candidate, merged for its checks")?;
+            clashes = migrations::clashes_between(&self.repo, &tip, &commit)?;
+            if !clashes.is_empty() {
+                conflict = Some(clashes.iter().map(|clash| clash.path.clone()).collect());
+                break;
+            }
             let patch_id = self.repo.patch_id(&tip, &commit)?;
             merged.push(Merged { commit: commit.clone(), tree, patch_id });
             tip = commit;
@@ -62,7 +72,7 @@ impl WorkerInner {
         if !merged.is_empty() {
             self.repo.set_refs(&[(&self.run.pin(format_args!("car-{job}")), &tip)])?;
         }
-        Ok(MergeOutcome { merged, conflict })
+        Ok(MergeOutcome { merged, conflict, clashes })
     }
 
     pub(super) fn advance(&self, from: &Oid, parent: &Oid, wanted: &[NewCommit], sign: Sign) -> Result<AdvanceOutcome> {
@@ -110,8 +120,7 @@ impl WorkerInner {
         &self,
         job: JobId,
         control: &JobControl,
-        branch: &str,
-        intent: &Intent,
+        StageJob { branch, intent, companions }: &StageJob,
         sign: Sign,
     ) -> Result<StageOutcome> {
         let branch = match self.repo.branch_tip(branch)? {
@@ -129,10 +138,11 @@ impl WorkerInner {
             return Ok(StageOutcome::Obstructed { obstacle: LandingObstacle::BranchGone { branch } });
         };
         match new_tip(&self.repo, &tip, intent, sign)? {
-            Replayed::Done(to) => {
+            Replayed::Done(own) => {
+                let (to, carried) = carry(&self.repo, own, companions, sign)?;
                 self.repo.set_refs(&[(&self.run.pin(format_args!("stage-{job}")), &to)])?;
                 let tree = self.repo.tree_of(&to)?;
-                Ok(StageOutcome::Staged { branch, from: tip, to, tree })
+                Ok(StageOutcome::Staged { branch, from: tip, to, tree, carried })
             }
             Replayed::Conflicted { paths } => {
                 Ok(StageOutcome::Conflict { tip, paths: paths.iter().map(path_text).collect() })
@@ -188,8 +198,32 @@ fn made_before(repo: &Repo, parent: &Oid, tip: &Oid, wanted: &[NewCommit]) -> Re
     Ok(same.then(|| found.iter().map(|commit| commit.id.clone()).collect()))
 }
 
-/// The commit that a branch at `tip` should move to.
+/// Puts each companion's work on top of `tip`, unless it conflicts. Gives the last commit, and who has what part in it.
+fn carry(repo: &Repo, mut tip: Oid, companions: &[Companion], sign: Sign) -> Result<(Oid, Vec<Carried>)> {
+    let mut carried = Vec::new();
+    for Companion { run, head, intent, .. } in companions {
+        if let Replayed::Done(to) = new_tip(repo, &tip, intent, sign)? {
+            let moves = CommitRange { from: std::mem::replace(&mut tip, to.clone()), to };
+            carried.push(Carried { run: run.clone(), head: head.clone(), moves });
+        }
+    }
+    Ok((tip, carried))
+}
+
+/// The commit that a branch at `tip` should move to. Two migrations with one number count as a conflict.
 fn new_tip(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Replayed> {
+    let replayed = replayed_on(repo, tip, intent, sign)?;
+    let clashes = match (&replayed, intent) {
+        (Replayed::Done(to), Intent::Deliver { work, .. }) if work.from != *tip => {
+            migrations::clashes_between(repo, tip, to)?
+        }
+        _ => Vec::new(),
+    };
+    let paths: Vec<_> = clashes.into_iter().flat_map(|clash| [clash.path.into(), clash.other.into()]).collect();
+    Ok(if paths.is_empty() { replayed } else { Replayed::Conflicted { paths } })
+}
+
+fn replayed_on(repo: &Repo, tip: &Oid, intent: &Intent, sign: Sign) -> Result<Replayed> {
     match intent {
         Intent::Deliver { work, squash, fallback } => {
             let mut from = work.from.clone();

@@ -45,6 +45,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Res
     let sign_in_copy = if agent.state()? == CallState::NotStarted {
         runner.launch_supervisor(&agent)?;
         let (files, conflicts) = starting_files(&runner, call, base)?;
+        let files = runner.with_untracked(files, &order.brief.attachments)?;
         let setup_failure = match runner.prepare(0, base, &files, ShowChangesAs::Unstaged)? {
             // If set-up fails on the base alone, the job is broken. If the task's earlier change is in place, that
             // change may be the cause, so the agent gets to fix it.
@@ -102,7 +103,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Res
 }
 
 /// The base with the carried change merged on, and the paths in which that conflicts.
-fn starting_files(runner: &WorkspaceRunner<'_>, call: &Call, base: &Oid) -> Result<(Oid, Vec<String>)> {
+pub(super) fn starting_files(runner: &WorkspaceRunner<'_>, call: &Call, base: &Oid) -> Result<(Oid, Vec<String>)> {
     let Some(carry) = &call.carry else { return Ok((base.clone(), Vec::new())) };
     Ok(match runner.job.shared.repo.merge(&carry.from, &carry.to, base)? {
         Merge::Clean { tree } => (tree, Vec::new()),
@@ -133,7 +134,7 @@ fn save(
         let paths = ShortList::of(unstashed.iter().map(|path| masker.mask(&path_text(path))));
         *end = CallEnd::Crashed { crash: Crash::ChangesInStash { paths } };
     }
-    runner.saver(base, order.inspection)?.save(files, save_as)
+    runner.save_work(files, base, order.inspection, save_as)
 }
 
 /// JSON has many ways to spell a character, so a secret may show only once the result has been parsed.

@@ -58,8 +58,7 @@ impl Worker {
         }
         let inspection = order.inspection.clone().unwrap_or_default();
         let pin = shared.run.pin(format_args!("{CHECKPOINT_PIN}{}", order.id));
-        let checkpoint =
-            runner.saver(base, &inspection).and_then(|saver| saver.save(files, &pin)).or_log("save a checkpoint")?;
+        let checkpoint = runner.save_work(files, base, &inspection, &pin).or_log("save a checkpoint")?;
         (last != Some(&checkpoint.tree)).then(|| Snapshot { saved: save_as.clone(), ..checkpoint })
     }
 }

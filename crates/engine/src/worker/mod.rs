@@ -19,14 +19,17 @@ mod fingerprint;
 mod folder;
 mod grants;
 mod hooks;
+mod litter;
 pub(crate) mod logs;
 mod manual;
+mod migrations;
 pub(crate) mod monitor;
 mod network;
 mod prove;
 mod publishing;
 mod python_path;
 mod redact;
+mod relock;
 mod runner;
 mod sandbox;
 mod secrets;
@@ -36,6 +39,7 @@ mod setup_sources;
 pub(crate) mod sign_in;
 mod snapshot;
 mod suite;
+mod takeover;
 mod teardown;
 mod test_trees;
 #[cfg(test)]
@@ -64,7 +68,7 @@ use greenrail_core::{
     cause::{HoldUp, Problem, Warning},
     job::{
         AdvanceJob, HooksJob, Inspection, Job, LandJob, LandOutcome, MergeJob, Order, Outcome, ProposeOutcome, PushJob,
-        PushOutcome, Reading, StageJob, StageOutcome,
+        PushOutcome, Reading, StageOutcome,
     },
     run::read_outcome,
 };
@@ -91,6 +95,7 @@ use std::{
 use tracing::{debug, info, info_span, warn};
 
 pub(crate) use manual::{Source, opened_at, opened_trees};
+pub(crate) use takeover::Takeover;
 
 /// The configuration and the roles of a run.
 #[derive(serde::Serialize, serde::Deserialize)]
@@ -350,6 +355,9 @@ fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Res
             let slot = shared.leases.for_check(id, &work.to)?;
             teardown::after(job, id, slot, |runner| hooks::run(runner, &candidate).map(Outcome::Hooks))
         }
+        Job::Relock(relock) => teardown::after(job, id, shared.leases.for_check(id, &relock.onto)?, |runner| {
+            relock::run(runner, relock, inspection).map(Outcome::Relock)
+        }),
         Job::Prove(proof) => teardown::after(job, id, shared.leases.for_check(id, &proof.work.to)?, |runner| {
             prove::run(runner, proof).map(Outcome::Prove)
         }),
@@ -360,9 +368,9 @@ fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Res
             let commits = secrets::masked_commits(commits, &shared.masker(job.run_config)?);
             shared.advance(from, parent, &commits, sign).map(Outcome::Advance)
         }
-        Job::Stage(StageJob { branch, intent }) => {
-            let intent = secrets::masked_intent(intent, &shared.masker(job.run_config)?);
-            let outcome = shared.stage(id, job.control, branch, &intent, sign)?;
+        Job::Stage(stage) => {
+            let stage = secrets::masked_stage(stage, &shared.masker(job.run_config)?);
+            let outcome = shared.stage(id, job.control, &stage, sign)?;
             // A task may merge this commit in after the user's branch has left it.
             if let StageOutcome::Conflict { tip, .. } = &outcome {
                 shared.repo.set_refs(&[(&shared.run.commit_pin(tip), tip)])?;
@@ -428,7 +436,7 @@ impl WorkerInner {
 
 /// Ends a run's programs, frees its workspaces, saved or not, and removes its files.
 pub(crate) fn abandon(home: &Home, run: &RunId) -> std::io::Result<()> {
-    for dir in entries(&home.run(run).join("jobs")) {
+    for dir in entries(&home.run(run).join("jobs")).chain(entries(&home.takeovers(run))) {
         for part in logs::parts(&dir) {
             part.end().map_err(std::io::Error::other)?;
         }
@@ -475,7 +483,12 @@ pub(crate) fn log_outcome(outcome: &Outcome) {
         Outcome::Merge(merge) => info!(outcome = name, conflict = ?merge.conflict, "the job ended"),
         Outcome::Stage(end) => info!(outcome = name, ?end, "the job ended"),
         Outcome::Land(end) => info!(outcome = name, ?end, "the job ended"),
-        Outcome::Hooks(_) | Outcome::Advance(_) | Outcome::Push(_) | Outcome::Propose(_) | Outcome::Stopped => {
+        Outcome::Hooks(_)
+        | Outcome::Relock(_)
+        | Outcome::Advance(_)
+        | Outcome::Push(_)
+        | Outcome::Propose(_)
+        | Outcome::Stopped => {
             info!(outcome = name, "the job ended")
         }
     }

@@ -7,7 +7,7 @@ use super::{
 use crate::{dotenv, log::OrLog, threads::lock};
 use greenrail_core::{
     cause::Problem,
-    job::{Intent, NewCommit},
+    job::{Intent, NewCommit, StageJob},
 };
 use greenrail_exec::{Masker, env::secrets_of};
 use greenrail_messages::Describe;
@@ -67,14 +67,16 @@ pub(super) fn masked_commits(commits: &[NewCommit], masker: &Masker) -> Vec<NewC
     commits.iter().map(masked).collect()
 }
 
-pub(super) fn masked_intent(intent: &Intent, masker: &Masker) -> Intent {
-    let mut intent = intent.clone();
-    let messages = match &mut intent {
-        Intent::Deliver { squash, fallback, .. } => squash.iter_mut().chain(fallback).collect(),
-        Intent::Undo { message, .. } => vec![message],
-    };
-    for message in messages {
-        *message = masker.mask_shortened(message);
+pub(super) fn masked_stage(stage: &StageJob, masker: &Masker) -> StageJob {
+    let mut stage = stage.clone();
+    for intent in [&mut stage.intent].into_iter().chain(stage.companions.iter_mut().map(|other| &mut other.intent)) {
+        let messages = match intent {
+            Intent::Deliver { squash, fallback, .. } => squash.iter_mut().chain(fallback).collect(),
+            Intent::Undo { message, .. } => vec![message],
+        };
+        for message in messages {
+            *message = masker.mask_shortened(message);
+        }
     }
-    intent
+    stage
 }

@@ -83,6 +83,13 @@ impl WorkspaceRunner<'_> {
         }
     }
 
+    /// Like [`Self::prepare`], without the set-up.
+    pub(super) fn check_out(&mut self, head: &Oid, files: &Oid, shown: ShowChangesAs) -> Result<()> {
+        let reset = self.job.folder.once("reset-0", || self.reset(head, files, shown))?;
+        self.take_up(&reset);
+        Ok(())
+    }
+
     /// Reads what the reset found, for a job that adopts a running program and so skips `prepare`.
     pub(super) fn reload_copied_secrets(&mut self, round: usize) {
         if let Some(reset) = self.job.folder.read_step::<AfterReset>(&format!("reset-{round}")) {

@@ -1,6 +1,6 @@
 //! Saves work as a commit, and gathers the facts about it that the rules need.
 
-use super::{RunConfig, error::Result, file_reader::FileReader, redact::redact};
+use super::{RunConfig, error::Result, file_reader::FileReader, migrations, redact::redact};
 use crate::files::path_text;
 use greenrail_core::{brief::CommitRange, job::Inspection};
 use greenrail_exec::Masker;
@@ -85,6 +85,7 @@ fn describe(saver: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<S
     let commit = &saved.commit;
     let guarded = &inspection.guarded;
     let mut found = saved.changes;
+    let clashes = migrations::clashes(repo, commit, &found)?;
     let mut difference = None;
     if let Some(merges) = &inspection.merges {
         difference = Some(difference_from_plain_merge(repo, run_config, [base, commit], merges, &found, guarded)?);
@@ -114,6 +115,8 @@ fn describe(saver: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<S
         suspicions,
         edited_tests,
         renamed_tests,
+        clashes,
+        left_out: None,
     })
 }
 

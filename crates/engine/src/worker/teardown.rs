@@ -40,7 +40,7 @@ pub(super) fn after(
     outcome
 }
 
-fn run(job: JobContext<'_>, id: JobId, slot: Slot, teardown: &WorkspaceCommand) {
+pub(super) fn run(job: JobContext<'_>, id: JobId, slot: Slot, teardown: &WorkspaceCommand) {
     // A stop of the job must not stop its teardown, which therefore has a control of its own.
     let control = JobControl::default();
     let mut runner = WorkspaceRunner::new(JobContext { control: &control, ..job }, slot);

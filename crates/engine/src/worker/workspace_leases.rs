@@ -15,6 +15,9 @@ use std::{
 };
 use tracing::debug;
 
+/// Marks a workspace in which a person works, in place of a job. No job has this number.
+pub(super) const TAKEOVER: JobId = JobId(0);
+
 pub(super) struct WorkspaceLeases {
     pool: Pool,
     run: RunId,
@@ -42,6 +45,9 @@ impl WorkspaceLeases {
         let slot = self.pool.take(Kind::Agents, &self.holder(task), None)?;
         debug!(%task, dir = ?slot.files(), "leased a workspace");
         known.tasks.insert(task.clone(), slot.clone());
+        if slot.job() == Some(TAKEOVER) && job != TAKEOVER {
+            return Err(Problem::TakeoverNotEnded { task: task.clone() }.into());
+        }
         if let Some(other) = slot.job().filter(|other| *other != job && is_unsaved(*other)) {
             return Err(Problem::UnsavedWork { dir: path_text(slot.files()), job: other }.into());
         }
@@ -78,6 +84,14 @@ impl WorkspaceLeases {
         }
         if known.checks.get(&job).is_some_and(is_released) {
             known.checks.remove(&job);
+        }
+    }
+
+    /// The same for a takeover. A run may have several, which all have one number.
+    pub(super) fn finish_takeover(&self, task: &TaskId) {
+        if let Some(slot) = self.pool.find(Kind::Agents, &self.holder(task)).filter(|slot| slot.job() == Some(TAKEOVER))
+        {
+            remove(&slot.view_scratch()).and_then(|()| slot.finish()).or_log("mark a workspace as saved");
         }
     }
 

@@ -6,6 +6,7 @@ use crate::{
     processes,
 };
 use rustix::{
+    fs::{Mode, OFlags},
     io::Errno,
     process::{Pid, Signal, WaitOptions, kill_process_group, wait},
 };
@@ -74,7 +75,9 @@ impl ProcessTree {
             return Err(SpawnError::MissingFolder(spec.cwd.clone()));
         }
         let stdin = match &spec.stdin {
-            Some(path) => File::open(path).map_err(|source| SpawnError::Stdin { path: path.clone(), source })?.into(),
+            Some(path) => open_input(path, spec.has_terminal)
+                .map_err(|source| SpawnError::Stdin { path: path.clone(), source })?
+                .into(),
             None => Stdio::null(),
         };
         let mut command = Command::new(program);
@@ -201,4 +204,10 @@ impl ProcessTree {
     fn members(&self) -> io::Result<Vec<os::Process>> {
         processes::supervised(&self.identity)
     }
+}
+
+/// The supervisor leads a session, so a terminal that it opened in the usual way would become its own.
+fn open_input(path: &std::path::Path, is_terminal: bool) -> io::Result<File> {
+    let flags = if is_terminal { OFlags::RDWR | OFlags::NOCTTY } else { OFlags::RDONLY };
+    Ok(rustix::fs::open(path, flags | OFlags::CLOEXEC, Mode::empty())?.into())
 }

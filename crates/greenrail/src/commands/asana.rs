@@ -4,7 +4,8 @@ use super::{run::PlanFlags, setup::user_says_yes};
 use crate::{
     context::Context,
     exit::{Exit, Result},
-    follow, output,
+    follow::{self, Purpose},
+    output,
     pages::{self, asana::SyncMode},
     tty,
 };
@@ -14,7 +15,6 @@ use greenrail_core::{
     run::{Command, rules},
 };
 use greenrail_engine::{Acted, Effect, Ended, IntakeOutcome, IntakeRequest, Remember, Session, Work};
-use greenrail_view::RunState;
 use serde_json::json;
 
 /// Show runs on your Asana project
@@ -79,15 +79,7 @@ impl IntakeArgs {
             .iter()
             .filter(|task| task.outcome == IntakeOutcome::Ran || (task.asks_about_network() && !dry_run))
             .filter_map(|task| task.run.as_ref());
-        let states: Vec<_> = ran.map(|run| run.state).collect();
-        // The first of these states that any run ended in decides the exit code.
-        let exits = [
-            (RunState::Interrupted, Exit::Interrupted),
-            (RunState::Waiting, Exit::NeedsPerson),
-            (RunState::Failed, Exit::Failed),
-            (RunState::Aborted, Exit::Failed),
-        ];
-        Ok(exits.into_iter().find(|(state, _)| states.contains(state)).map_or(Exit::Done, |(_, exit)| exit))
+        Ok(Exit::of_all(ran.map(|run| follow::exit_for(run, Purpose::Verify))))
     }
 }
 

@@ -1,6 +1,6 @@
-//! The commands that remove things: `delete` removes one run, and `gc` removes old runs and spare workspaces.
+//! The commands that remove things: `delete` removes the runs that it is given, and `gc` removes old runs and spare workspaces.
 
-use super::WhichRun;
+use super::{Selection, WhichRuns};
 use crate::{
     context::{Context, RunWithExtras},
     exit::{Exit, Result},
@@ -9,7 +9,7 @@ use crate::{
 };
 use greenrail_engine::Effect;
 use greenrail_input::parse_duration;
-use greenrail_types::time::Millis;
+use greenrail_types::{ids::RunId, time::Millis};
 
 const DEFAULT_AGE: &str = "30d";
 
@@ -29,7 +29,7 @@ impl Confirmation {
     }
 }
 
-/// Remove a run's journal, logs, branch and saved work
+/// Remove runs, with their journals, logs, branches and saved work
 #[derive(clap::Args)]
 #[command(after_help = "The preview names any work that has not landed.
 
@@ -38,18 +38,27 @@ Examples:
   greenrail delete RUN --force")]
 pub(crate) struct DeleteArgs {
     #[command(flatten)]
-    run: WhichRun,
+    runs: WhichRuns,
     #[command(flatten)]
     confirmation: Confirmation,
 }
 
 impl DeleteArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let id = self.run.resolve(context)?;
-        let (run, removed) = context.service.delete(&id, self.confirmation.effect())?;
-        context.show(&RunWithExtras { run: &run, more: &removed }, || {
-            cleanup(&removed, &format!("greenrail delete {id} --force"))
-        })
+        let effect = self.confirmation.effect();
+        match self.runs.resolve(context)? {
+            Selection::One(id) => {
+                let (run, removed) = context.service.delete(&id, effect)?;
+                context.show(&RunWithExtras { run: &run, more: &removed }, || {
+                    cleanup(&removed, &format!("greenrail delete {id} --force"))
+                })
+            }
+            Selection::Several(ids) => {
+                let removed = context.service.delete_all(&ids, effect)?;
+                let names: Vec<_> = ids.iter().map(RunId::as_str).collect();
+                context.show(&removed, || cleanup(&removed, &format!("greenrail delete {} --force", names.join(" "))))
+            }
+        }
     }
 }
 

@@ -5,9 +5,9 @@ use crate::{
     context::{Context, RunWithExtras},
     document::{Style, ansi::paint},
     exit::{Exit, Result},
-    output, pager,
+    output, pager, pages,
 };
-use greenrail_types::ids::TaskId;
+use greenrail_types::ids::{RunId, TaskId};
 use greenrail_view::RunView;
 use serde_json::json;
 use std::io::IsTerminal;
@@ -16,6 +16,7 @@ use std::io::IsTerminal;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   greenrail diff
+  greenrail diff --stat
   greenrail diff RUN parser
   greenrail diff RUN | git apply")]
 pub(crate) struct DiffArgs {
@@ -24,6 +25,9 @@ pub(crate) struct DiffArgs {
     /// Show only this task's change, finished or not
     #[arg(value_parser = task_id)]
     task: Option<TaskId>,
+    /// Show the files with their line counts, instead of the patch
+    #[arg(long)]
+    stat: bool,
     /// At a terminal, print it instead of using git's pager
     #[arg(long)]
     no_pager: bool,
@@ -32,6 +36,9 @@ pub(crate) struct DiffArgs {
 impl DiffArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
+        if self.stat {
+            return self.show_stat(context, &id);
+        }
         let mut patch = Vec::new();
         context.service.diff(&id, self.task.as_ref(), &mut patch)?;
         if context.json {
@@ -51,6 +58,16 @@ impl DiffArgs {
             output::bytes(patch)?;
         }
         Ok(Exit::Done)
+    }
+
+    fn show_stat(&self, context: &Context, id: &RunId) -> Result<Exit> {
+        let files = context.service.diff_stat(id, self.task.as_ref())?;
+        let run = context.service.report(id)?.run;
+        if files.is_empty() && !context.json {
+            output::to_stderr(&self.why_empty(&run));
+            return Ok(Exit::Done);
+        }
+        context.show(&RunWithExtras { run: &run, more: json!({ "files": files }) }, || pages::files::stat(&files))
     }
 
     fn why_empty(&self, run: &RunView) -> String {

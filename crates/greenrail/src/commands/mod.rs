@@ -1,6 +1,7 @@
 //! The list of all commands. To add one, write its module, and give it a line in `commands!` and a place in [`GROUPS`].
 
 mod asana;
+mod backlog;
 mod bug_report;
 mod clean;
 mod decisions;
@@ -22,6 +23,7 @@ mod serve;
 mod setup;
 mod steer;
 mod store;
+mod takeover;
 mod watch;
 mod worker;
 
@@ -36,10 +38,10 @@ pub(crate) const EXAMPLES: &str = "Examples:";
 
 /// The groups of commands in the top-level help, in order. A test checks that every command is in one.
 pub(crate) const GROUPS: &[(&str, &[&str])] = &[
-    ("Every day", &["run", "status", "diff", "land", "resume"]),
+    ("Every day", &["run", "backlog", "status", "diff", "land", "resume"]),
     ("Get started", &["demo", "init", "doctor", "trust"]),
     ("Look at runs", &["watch", "serve", "list", "report", "logs", "open", "trace", "stats", "bug-report"]),
-    ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "abort", "undo"]),
+    ("Steer a run", &["plan", "approve", "decisions", "answer", "followup", "takeover", "abort", "undo"]),
     ("With GitHub, GitLab or Asana", &["publish", "intake", "sync"]),
     ("For assistants, editors and shells", &["install", "mcp", "repo", "schema", "completions", "man"]),
     ("For a team", &["worker", "store"]),
@@ -71,6 +73,7 @@ commands! {
     Doctor(doctor::DoctorArgs),
     Trust(setup::TrustArgs),
     Run(run::RunArgs),
+    Backlog(backlog::BacklogArgs),
     Plan(plan::PlanArgs),
     List(inspect::ListArgs),
     Status(inspect::StatusArgs),
@@ -84,6 +87,7 @@ commands! {
     BugReport(bug_report::BugReportArgs),
     Resume(resume::ResumeArgs),
     Followup(steer::FollowupArgs),
+    Takeover(takeover::TakeoverArgs),
     Approve(steer::ApproveArgs),
     Abort(steer::AbortArgs),
     Decisions(decisions::DecisionsArgs),
@@ -118,6 +122,41 @@ struct WhichRun {
 impl WhichRun {
     fn resolve(&self, context: &Context) -> Result<RunId> {
         Ok(context.service.resolve(self.name.as_deref())?)
+    }
+}
+
+// The RUN arguments of a command that takes several. This is no doc comment, because clap would show it as help.
+#[derive(clap::Args)]
+struct WhichRuns {
+    /// Runs' ids, or unique prefixes of them [default: this repository's latest run]
+    #[arg(id = "run", value_name = "RUN")]
+    names: Vec<String>,
+}
+
+/// The JSON about one run differs from that about several. The command line alone decides which it is.
+enum Selection {
+    One(RunId),
+    Several(Vec<RunId>),
+}
+
+impl WhichRuns {
+    fn resolve(&self, context: &Context) -> Result<Selection> {
+        if self.names.len() < 2 {
+            return Ok(Selection::One(context.service.resolve(self.names.first().map(String::as_str))?));
+        }
+        let mut ids = Vec::new();
+        for name in &self.names {
+            let id = context.service.resolve(Some(name))?;
+            if !ids.contains(&id) {
+                ids.push(id);
+            }
+        }
+        Ok(Selection::Several(ids))
+    }
+
+    /// The same for a command that has `--verified`.
+    fn or_verified(&self, context: &Context, verified: bool) -> Result<Selection> {
+        if verified { Ok(Selection::Several(context.service.verified_runs()?)) } else { self.resolve(context) }
     }
 }
 

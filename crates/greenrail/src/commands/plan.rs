@@ -1,6 +1,6 @@
 //! The `plan` command, which turns a goal into a task graph and writes it out without running it.
 
-use super::run::PlanFlags;
+use super::run::{PlanFlags, work_from};
 use crate::{
     context::Context,
     document::Document,
@@ -12,7 +12,7 @@ use greenrail_core::{
     cause::{AbortReason, WaitKind},
     run::Command,
 };
-use greenrail_engine::{Acted, Kind, Prepared, StartRequest, Work};
+use greenrail_engine::{Acted, Kind, Prepared, StartRequest};
 use greenrail_input::{Format, graph, write_duration};
 use greenrail_types::{check::Argv, graph::Graph};
 use std::path::{Path, PathBuf};
@@ -23,8 +23,12 @@ use std::path::{Path, PathBuf};
   greenrail plan \"Add CSV export\" --out plan.toml
   greenrail run --graph plan.toml")]
 pub(crate) struct PlanArgs {
-    /// What should be done, in your own words
-    goal: String,
+    /// What should be done, in your own words; - reads them from stdin
+    #[arg(required_unless_present = "file")]
+    goal: Option<String>,
+    /// Take the goal from this document, or the tasks from a spec-kit or Kiro tasks.md
+    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
+    file: Option<PathBuf>,
     /// Write to this .json or .toml file instead of stdout
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -34,7 +38,7 @@ pub(crate) struct PlanArgs {
 
 impl PlanArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let mut request = self.plan_flags.request(Work::Goal(self.goal));
+        let mut request = self.plan_flags.request(work_from(self.goal, self.file)?);
         request.options.approvals.push(Approval::Plan);
         let prepared = context.service.prepare(&request)?;
         if let Some(out) = &self.out {
@@ -95,6 +99,8 @@ fn command_to_run(file: &Path, request: &StartRequest, context: &Context) -> Arg
         ("-C", if context.dir == Path::new(".") { None } else { Some(text(&context.dir)) }),
         ("--config", context.config_file.as_deref().map(text)),
         ("--base", request.base.clone()),
+        ("--agent", flags.agent.clone()),
+        ("--model", flags.model.clone()),
         ("--parallel", flags.parallel.map(|calls| calls.to_string())),
         ("--max-cost", flags.max_cost.map(|cap| cap.usd().to_string())),
         ("--max-tokens", flags.max_tokens.map(|cap| cap.to_string())),
@@ -106,7 +112,8 @@ fn command_to_run(file: &Path, request: &StartRequest, context: &Context) -> Arg
             words.extend([flag.into(), value]);
         }
     }
-    for (flag, values) in [("--check", &flags.checks), ("--skip-check", &flags.skip_checks)] {
+    let attached = request.attach.iter().map(|path| text(path)).collect();
+    for (flag, values) in [("--check", &flags.checks), ("--skip-check", &flags.skip_checks), ("--attach", &attached)] {
         words.extend(values.iter().flat_map(|value| [flag.into(), value.clone()]));
     }
     let switches = [

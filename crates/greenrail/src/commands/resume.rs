@@ -40,7 +40,7 @@ pub(crate) struct ResumeArgs {
     /// Check your own fix instead, from a folder or a commit
     #[arg(long, value_name = "DIR|REF", requires = "verify", help_heading = "Repairs")]
     from: Option<String>,
-    /// Go on without a task, and those that need it; may be repeated
+    /// Go on without a task, finished or not, and those that need it; may be repeated
     #[arg(long, value_name = "TASK", value_parser = task_id, help_heading = "Repairs")]
     skip: Vec<TaskId>,
     /// Run the final gate again

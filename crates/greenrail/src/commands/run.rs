@@ -1,4 +1,4 @@
-//! The `run` command, which starts a run, and the flags that it shares with `plan`, `intake` and `resume`.
+//! The `run` command, which starts a run, and the flags that it shares with `plan`, `backlog`, `intake` and `resume`.
 
 use crate::{
     context::Context,
@@ -9,7 +9,7 @@ use crate::{
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use greenrail_core::{approval::Approval, run::Options};
 use greenrail_engine::{Kind, ResumeRequest, StartRequest, Work};
-use greenrail_input::{Format, parse_duration};
+use greenrail_input::{MAX_BYTES, parse_duration};
 use greenrail_types::{
     config::{Overrides, Planner, ProofMode},
     dollars::parse_money,
@@ -18,29 +18,36 @@ use greenrail_types::{
     time::Millis,
 };
 use serde::de::{DeserializeOwned, IntoDeserializer};
-use std::path::PathBuf;
+use std::{
+    io::{self, IsTerminal, Read},
+    path::PathBuf,
+};
 
 /// Turn a goal or a graph into a verified branch
 #[derive(clap::Args)]
 #[command(
     mut_arg("max_cost", |arg| arg.help("The cap on what the whole run may spend [default: 10]")),
-    override_usage = "greenrail run [OPTIONS] \"GOAL\"\n       greenrail run [OPTIONS] --graph FILE\n       greenrail run [OPTIONS] --from URL",
+    override_usage = "greenrail run [OPTIONS] \"GOAL\"\n       greenrail run [OPTIONS] --file FILE\n       greenrail run [OPTIONS] --graph FILE\n       greenrail run [OPTIONS] --from URL",
     after_help = "Examples:
   greenrail run \"Fix the failing test\" --check \"cargo test\" --land
   greenrail run \"Add CSV export\" --review-plan --max-cost 3
   greenrail run \"Why is start-up slow?\" --read-only
+  greenrail run --file SPEC.md --attach mockup.png --agent claude
   greenrail run --graph plan.json --dry-run
   greenrail run --from https://github.com/OWNER/NAME/issues/12"
 )]
 pub(crate) struct RunArgs {
-    /// What should be done, in your own words
-    #[arg(required_unless_present_any = ["graph", "from"])]
+    /// What should be done, in your own words; - reads them from stdin
+    #[arg(required_unless_present_any = ["file", "graph", "from"])]
     goal: Option<String>,
-    /// Run the tasks in this JSON or TOML file
+    /// Take the goal from this document; a spec-kit or Kiro tasks.md is run as a graph
     #[arg(long, value_name = "FILE", conflicts_with = "goal")]
+    file: Option<PathBuf>,
+    /// Run the tasks in this JSON, TOML or Markdown file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["goal", "file"])]
     graph: Option<PathBuf>,
     /// Take the goal from this issue or Asana task, and acceptance criteria from its checklist
-    #[arg(long, value_name = "URL", conflicts_with_all = ["goal", "graph"])]
+    #[arg(long, value_name = "URL", conflicts_with_all = ["goal", "file", "graph"])]
     from: Option<String>,
     /// Name the run [default: from the goal]
     #[arg(long)]
@@ -68,6 +75,15 @@ pub(crate) struct RunArgs {
 // as help.
 #[derive(clap::Args)]
 pub(super) struct PlanFlags {
+    /// Give the agents a picture or a document, which is never committed; may be repeated
+    #[arg(long, value_name = "FILE")]
+    attach: Vec<PathBuf>,
+    /// Use only this agent, such as codex or claude
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Use only this model, by its name in the configuration or its provider's id
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
     /// How a goal becomes tasks [default: adaptive]
     #[arg(long, ignore_case = true, value_parser = one_of::<Planner>(&["single", "rules", "model", "adaptive"]))]
     planner: Option<Planner>,
@@ -129,6 +145,8 @@ impl PlanFlags {
             timeout: self.caps.timeout,
             planner: self.planner,
             proof: self.proof,
+            agent: self.agent,
+            model: self.model,
             ..Overrides::default()
         };
         let options = Options {
@@ -139,24 +157,22 @@ impl PlanFlags {
             flags,
             ..Options::default()
         };
-        StartRequest { work, id: None, base: self.base, include_dirty: self.include_dirty, options }
+        StartRequest {
+            work,
+            id: None,
+            base: self.base,
+            include_dirty: self.include_dirty,
+            attach: self.attach,
+            options,
+        }
     }
 }
 
 impl RunArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        if let Some(file) = &self.goal
-            && Format::of_name(file).is_some()
-            && context.dir.join(file).is_file()
-        {
-            return Err(Error::refused(
-                Kind::InvalidArgument,
-                format!("the goal {file:?} is only a file's name; to run that graph, put --graph before it"),
-            ));
-        }
         let work = match self.graph {
             Some(file) => Work::GraphFile(file),
-            None => Work::Goal(self.goal.unwrap_or_default()),
+            None => work_from(self.goal, self.file)?,
         };
         let mut request = StartRequest { id: self.id, ..self.plan_flags.request(work) };
         request.options.land = self.land;
@@ -186,6 +202,27 @@ impl RunArgs {
         }
         follow::here_or_detached(context, context.service.start(prepared)?, self.detach)
     }
+}
+
+/// The work that a goal or `--file` gives. For either, `-` stands for stdin.
+pub(super) fn work_from(goal: Option<String>, file: Option<PathBuf>) -> Result<Work> {
+    let work = file.map_or_else(|| Work::Goal(goal.unwrap_or_default()), Work::GoalFile);
+    let is_piped = match &work {
+        Work::GoalFile(file) => file.as_os_str() == "-",
+        other => matches!(other, Work::Goal(goal) if goal == "-"),
+    };
+    if !is_piped {
+        return Ok(work);
+    }
+    if io::stdin().is_terminal() {
+        output::to_stderr("Type the goal, and end it with Ctrl-D.\n");
+    }
+    let mut bytes = Vec::new();
+    // One byte more than any input may have, so that an endless pipe is refused and never cut short.
+    io::stdin().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(|cause| {
+        Error::refused_because(Kind::File, format!("cannot read the goal from stdin: {cause}; use --file"), cause)
+    })?;
+    Ok(Work::Piped(bytes))
 }
 
 /// A parser that accepts one of `names`, and gives the enum variant that has this name in configuration files.

@@ -1,6 +1,6 @@
 //! The commands that change the course of a run: `followup`, `approve` and `abort`.
 
-use super::{WhichRun, publish, send::DetachFlag};
+use super::{WhichRun, publish, send::DetachFlag, task_id};
 use crate::{
     context::Context,
     document::Document,
@@ -23,6 +23,7 @@ use greenrail_view::RunState;
     override_usage = "greenrail followup [OPTIONS] RUN [TASK] \"TEXT\"\n       greenrail followup [OPTIONS] [RUN] --from-pr",
     after_help = "Examples:
   greenrail followup RUN parser \"Also accept tabs\"
+  greenrail followup RUN parser \"Stop, use the existing lexer\" --now
   greenrail followup RUN \"Mention it in the changelog\"
   greenrail followup RUN --from-pr"
 )]
@@ -34,6 +35,9 @@ pub(crate) struct FollowupArgs {
     task_or_text: Option<String>,
     /// What should change
     text: Option<String>,
+    /// Interrupt the task's agent with these words, instead of waiting for its call to end
+    #[arg(long, conflicts_with = "from_pr")]
+    now: bool,
     /// Take in the pull request's unresolved comments, its failed CI jobs, and commits that others pushed
     #[arg(long)]
     from_pr: bool,
@@ -58,7 +62,7 @@ impl FollowupArgs {
         };
         let names_a_task =
             || Ok::<_, Error>(context.service.report(&id)?.run.tasks.iter().any(|task| task.id == task_or_text));
-        let command = match self.text {
+        let (task, text) = match self.text {
             None if names_a_task()? => {
                 let task = &task_or_text;
                 return Err(Error::refused(
@@ -66,9 +70,10 @@ impl FollowupArgs {
                     format!("say what should change in {task}: greenrail followup {id} {task} \"TEXT\""),
                 ));
             }
-            Some(text) => Command::Followup { task: Some(TaskId::new(task_or_text)), text },
-            None => Command::Followup { task: None, text: task_or_text },
+            Some(text) => (Some(TaskId::new(task_or_text)), text),
+            None => (None, task_or_text),
         };
+        let command = if self.now { Command::FollowupNow { task, text } } else { Command::Followup { task, text } };
         self.detach.send(context, &id, command, None)
     }
 }
@@ -114,17 +119,28 @@ impl ApproveArgs {
     }
 }
 
-/// Stop a run and its agents, and keep the work
+/// Stop a run or one of its tasks, and keep the work
 #[derive(clap::Args)]
-#[command(after_help = "greenrail status then shows how to retry a task, or land the finished ones.")]
+#[command(after_help = "greenrail status then shows how to retry a task, or land the finished ones.
+
+Examples:
+  greenrail abort
+  greenrail abort RUN parser")]
 pub(crate) struct AbortArgs {
     #[command(flatten)]
     run: WhichRun,
+    /// Stop only this task and those that need it; the others go on
+    #[arg(value_parser = task_id)]
+    task: Option<TaskId>,
 }
 
 impl AbortArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
         let id = self.run.resolve(context)?;
+        if let Some(task) = self.task {
+            context.service.act_in_background(&id, Command::Stop { task }, None)?;
+            return context.show_run(&context.service.report(&id)?, pages::report::status);
+        }
         if context.service.report(&id)?.run.state.has_ended() {
             output::to_stderr(&format!("{id} had already ended, so there is nothing to stop.\n"));
         }

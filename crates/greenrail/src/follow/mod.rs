@@ -2,7 +2,6 @@
 //! exit code.
 
 mod console;
-mod editor;
 mod keyboard;
 mod live_view;
 mod observer;
@@ -10,14 +9,14 @@ mod prompt_loop;
 
 use crate::{
     context::Context,
-    document::Document,
+    document::{Document, Row, Style},
     exit::{Exit, Result},
     output,
-    pages::report,
+    pages::{self, report},
     tty,
 };
 use greenrail_core::cause::WaitKind;
-use greenrail_engine::{Acted, Ended, Observer, Session};
+use greenrail_engine::{Acted, Ended, Observer, RunOutcome, Session};
 use greenrail_types::ids::RunId;
 use greenrail_view::{Progress, Report, RunState, RunView, TaskState};
 use observer::TerminalObserver;
@@ -115,6 +114,34 @@ pub(crate) fn without_prompts(context: &Context, session: Session) -> Result<End
     with_mode(context, session, Mode::Announce)
 }
 
+/// Prints a line of progress of one of several runs.
+pub(crate) fn print_progress_of(id: &RunId, line: &Progress) {
+    let row = Row::of(Style::Faint.on(format!("{id} "))).then(pages::live::progress(line));
+    output::to_stderr(&format!("{}\n", row.painted(output::stderr_colour())));
+}
+
+/// Follows one of several runs. It asks no questions, and its lines name it.
+pub(crate) fn among_others(context: &Context, session: Session) -> Result<Ended> {
+    struct NameTheRun(RunId);
+    impl Observer for NameTheRun {
+        fn progress(&mut self, line: &Progress) {
+            print_progress_of(&self.0, line);
+        }
+    }
+    let mut observer = NameTheRun(session.id().clone());
+    follow_until_idle(context, session, &mut observer)
+}
+
+/// Prints what a command has done with several runs, and gives the exit code for that.
+pub(crate) fn show_outcomes(context: &Context, outcomes: &[RunOutcome], purpose: Purpose) -> Result<Exit> {
+    context.show(&outcomes, || pages::several::outcomes(outcomes))?;
+    let exit = |RunOutcome { run, problem }: &RunOutcome| match problem {
+        Some(_) => Exit::Failed,
+        None => exit_for(run, purpose),
+    };
+    Ok(Exit::of_all(outcomes.iter().map(exit)))
+}
+
 /// Follows the run and prints nothing.
 pub(crate) fn silently(context: &Context, session: Session) -> Result<Ended> {
     struct IgnoreProgress;
@@ -138,7 +165,7 @@ fn follow_until_idle(context: &Context, session: Session, observer: &mut dyn Obs
 }
 
 /// The exit code for a run that has stopped in this state.
-fn exit_for(run: &RunView, purpose: Purpose) -> Exit {
+pub(crate) fn exit_for(run: &RunView, purpose: Purpose) -> Exit {
     let is_blocked = run.waiting.iter().any(|wait| matches!(wait.kind, WaitKind::Landing | WaitKind::Environment));
     // A run that has landed can still have failed: it may have landed only in part, or its final checks may have run
     // again after the landing.

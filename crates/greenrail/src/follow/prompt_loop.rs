@@ -1,9 +1,10 @@
 //! The thread that owns the terminal while a run is followed. It prints progress, redraws the live rows, asks the run's
 //! questions one at a time, and sends the answers to the run.
 
-use super::{console::Console, editor::PlanFile, keyboard::Keyboard, live_view::LiveView};
+use super::{console::Console, keyboard::Keyboard, live_view::LiveView};
 use crate::{
     document::{Document, Style},
+    editor::{self, Draft},
     exit::{Error, Result},
     output, pages,
 };
@@ -14,6 +15,7 @@ use greenrail_core::{
     run::Command,
 };
 use greenrail_engine::{Handle, Remember, Service};
+use greenrail_input::{Format, graph};
 use greenrail_types::ids::{RunId, WaitId};
 use greenrail_view::{Progress, WaitView};
 use std::{
@@ -71,7 +73,7 @@ pub(super) struct PromptLoop {
     asking: Option<Question>,
     /// The questions that were answered here. An event that was already on its way may still list them as open.
     settled: HashSet<(WaitId, Option<u64>)>,
-    plan_file: Option<PlanFile>,
+    plan_file: Option<Draft>,
     /// Whether the user has chosen to answer later, so that no more questions are asked.
     has_left: bool,
 }
@@ -156,7 +158,7 @@ impl PromptLoop {
     }
 
     fn keep_plan_file(&mut self) {
-        if let Some(place) = self.plan_file.take().and_then(PlanFile::keep) {
+        if let Some(place) = self.plan_file.take().and_then(Draft::keep) {
             output::document_to_stderr(&Document::line(place));
         }
     }
@@ -257,10 +259,10 @@ impl PromptLoop {
         let plan = self.service.plan(&self.run)?.1;
         let plan_file = match self.plan_file.take() {
             Some(earlier) => earlier,
-            None => PlanFile::of(&plan)?,
+            None => Draft::of(&graph::write(&plan, Format::Toml), "plan.toml")?,
         };
         let plan_file = self.plan_file.insert(plan_file);
-        plan_file.edit()?;
+        plan_file.edit(&editor::of_user())?;
         let graph = Box::new(self.service.read_plan(&self.run, plan_file.path())?);
         let is_changed = *graph != plan;
         if is_changed {

@@ -57,6 +57,7 @@ fn calls_for(step: &NextStep, run: &RunView) -> Vec<NextCall> {
             vec![resume(json!({ "id": id, "action": "retry", "taskId": tasks[0] }))]
         }
         NextStep::Verify { task } => vec![resume(json!({ "id": id, "action": "verify", "taskId": task }))],
+        NextStep::Land => vec![call("land_runs", json!({ "run_ids": [id] }))],
         NextStep::Finalize => vec![resume(json!({ "id": id, "action": "finalize" }))],
         NextStep::Followup { .. } | NextStep::FollowupToMerge | NextStep::FollowupFromPullRequest => {
             vec![call("orchestrate_followup", json!({ "id": id }))]

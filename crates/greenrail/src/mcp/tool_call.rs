@@ -160,7 +160,7 @@ impl ToolCall {
         if self.can_ask_its_user() { FrontEnd::McpConfirmed } else { FrontEnd::McpClient }
     }
 
-    fn can_ask_its_user(&self) -> bool {
+    pub(super) fn can_ask_its_user(&self) -> bool {
         let elicitation = self.context.client_capabilities().and_then(|client| client.elicitation);
         elicitation.is_some_and(|modes| modes.supports_form())
     }

@@ -25,10 +25,14 @@ pub(crate) fn runs(runs: &[RunView], repository_column: RepositoryColumn) -> Doc
         let is_asking = run.state == RunState::Running && run.waiting.iter().any(|wait| wait.until.is_none());
         let state = English.run_state(run);
         let is_known = run.state != RunState::Unreadable;
+        let [proof, size, warnings] = super::several::merits(run);
         vec![
             run.id.as_str().into(),
             if is_asking { Style::Warning.on(format!("{}, needs you", state.text)) } else { state },
             if is_known { format!("{done}/{}", run.tasks.len()) } else { "?".into() }.into(),
+            proof,
+            size,
+            warnings,
             if is_known { run_cost(English, run) } else { "?".into() }.into(),
             Style::Faint.on(&run.started),
             if repository_column == RepositoryColumn::Shown { &run.repository } else { "" }.into(),
@@ -36,7 +40,8 @@ pub(crate) fn runs(runs: &[RunView], repository_column: RepositoryColumn) -> Doc
         ]
     };
     let mut section = Section::default();
-    section.table(&["run", "state", "tasks", "cost", "started", "repository", "goal"], runs.iter().map(row));
+    let head = ["run", "state", "tasks", "proof", "size", "warnings", "cost", "started", "repository", "goal"];
+    section.table(&head, runs.iter().map(row));
     let mut causes = Section::default();
     for run in runs.iter().filter(|run| run.state == RunState::Unreadable) {
         causes.line(Style::Warning.on(run.warnings.concat()));

@@ -58,6 +58,7 @@ impl Words for Language {
             WaitKind::Quota => "利用枠",
             WaitKind::Environment => "環境",
             WaitKind::Landing => "反映",
+            WaitKind::Takeover => "引き継ぎ",
         };
         self.pick(kind.to_string(), japanese.into())
     }

@@ -11,6 +11,7 @@ mod conformance;
 mod consent;
 mod containment;
 mod dashboard;
+mod day;
 mod decisions;
 mod demo;
 mod docs;

@@ -19,4 +19,9 @@ pub trait Forge {
     fn remarks(&self, pull: &ExistingPullRequest) -> Result<Vec<Remark>>;
 
     fn issue(&self, number: u64) -> Result<TrackerItem>;
+
+    /// The open issues that have this label, each with its number, oldest first.
+    fn open_issues(&self, label: &str) -> Result<Vec<(u64, TrackerItem)>>;
+
+    fn remove_label(&self, issue: u64, label: &str) -> Result<()>;
 }

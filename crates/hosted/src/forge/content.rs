@@ -29,22 +29,22 @@ pub fn pull_request_content(
     existing: Option<&ExistingPullRequest>,
     mask: Mask,
 ) -> PullRequestContent {
-    let from_goal = || text::head(&defuse::plain(&text::headline(&mask(&body.goal), 100)), TITLE_CHARS);
+    let own_title = || text::head(&defuse::plain(&mask(&body.title)), TITLE_CHARS);
     // GitLab takes a title that starts with `Draft: ` for a draft. A title without that would mark it as ready.
     let needs_draft_prefix = draft.project.kind == ForgeKind::GitLab && existing.is_none_or(|pull| pull.is_draft);
     let title = match (draft.title.as_deref(), existing) {
         (None, Some(pull)) => pull.title.clone(),
         (given, _) if needs_draft_prefix => {
-            format!("Draft: {}", given.map_or_else(from_goal, mask).trim_start_matches("Draft: "))
+            format!("Draft: {}", given.map_or_else(own_title, mask).trim_start_matches("Draft: "))
         }
-        (given, _) => given.map_or_else(from_goal, mask),
+        (given, _) => given.map_or_else(own_title, mask),
     };
     let (before, after) = existing.map(|pull| text_around_report(&pull.body)).unwrap_or_default();
     let note = draft.note.as_deref().map(|note| defuse::without_commands(mask(note).trim()) + "\n\n");
     let start = format!("{before}{BEGIN}\n\n{}", note.unwrap_or_default());
     let end = format!("\n\n{END}{after}");
     let room = max_body_chars(draft.project.kind).saturating_sub(start.chars().count() + end.chars().count());
-    let report = report::markdown(body, room, mask);
+    let report = report::markdown(body, existing.map_or("", |pull| &pull.body), room, mask);
     PullRequestContent { title, body: start + &report + &end, target: draft.target.clone() }
 }
 

@@ -92,10 +92,25 @@ struct Job {
 
 #[derive(Deserialize)]
 struct Issue {
+    #[serde(default)]
+    iid: u64,
     web_url: String,
     state: String,
     title: String,
     description: Option<String>,
+}
+
+impl Issue {
+    fn into_item(self) -> TrackerItem {
+        let Self { web_url: url, state, title, description, .. } = self;
+        TrackerItem {
+            url,
+            title,
+            body: description.unwrap_or_default(),
+            subtasks: Vec::new(),
+            is_closed: state == "closed",
+        }
+    }
 }
 
 fn project_path(repo: &str) -> String {
@@ -210,14 +225,17 @@ impl Forge for GitLab {
     }
 
     fn issue(&self, number: u64) -> Result<TrackerItem> {
-        let Issue { web_url: url, state, title, description } =
-            self.api.get(&self.path(format_args!("issues/{number}")))?;
-        Ok(TrackerItem {
-            url,
-            title,
-            body: description.unwrap_or_default(),
-            subtasks: Vec::new(),
-            is_closed: state == "closed",
-        })
+        self.api.get(&self.path(format_args!("issues/{number}"))).map(Issue::into_item)
+    }
+
+    fn remove_label(&self, issue: u64, label: &str) -> Result<()> {
+        let path = self.path(format_args!("issues/{issue}"));
+        self.api.update::<IgnoredAny>(Method::PUT, &path, &json!({ "remove_labels": label })).map(drop)
+    }
+
+    fn open_issues(&self, label: &str) -> Result<Vec<(u64, TrackerItem)>> {
+        let query = format!("state=opened&labels={}&order_by=created_at&sort=asc&", percent_encoded(label));
+        let found = self.api.list::<Issue>(&self.path("issues"), &query)?;
+        Ok(found.into_iter().map(|issue| (issue.iid, issue.into_item())).collect())
     }
 }

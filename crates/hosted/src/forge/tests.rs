@@ -5,9 +5,11 @@ use crate::address::NetworkAddress;
 use greenrail_types::{
     config::ForgeSettings,
     defuse,
-    publication::{BodySection, Draft, PullRequest, PullRequestBody, TokenSource},
+    publication::{BodySection, Draft, PullRequest, PullRequestBody, TokenSource, Topic},
+    text,
 };
 use regex::Regex;
+use std::sync::LazyLock;
 
 /// `settings` is `kind repo api_url`, with `-` for none; `variables` is `NAME=VALUE …`.
 fn with_locator<T>(settings: &str, remote: &str, variables: &str, ask: impl FnOnce(ForgeLocator) -> T) -> T {
@@ -112,9 +114,36 @@ fn draft() -> Draft {
 
 fn report(goal: &str, entries: Vec<String>) -> PullRequestBody {
     PullRequestBody {
-        goal: goal.into(),
-        parts: vec![BodySection { quote: Some(goal.into()), ..BodySection::new("Goal", entries) }],
+        title: text::headline(goal, 240),
+        template: None,
+        parts: vec![BodySection { quote: Some(goal.into()), ..BodySection::new(Topic::Reason, "Goal", entries) }],
     }
+}
+
+/// Prose keeps its Markdown, so this looks at what a forge would make of it.
+fn assert_is_harmless_when_rendered(text: &str) {
+    use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+    static LIVE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)@\w|(close|fixes|resolved):? +(#1|o/n#2)").unwrap());
+    let mut report = report(text, vec!["last".into()]);
+    report.parts[0].prose.push(text.into());
+    let body = pull_request_content(&report, &draft(), None, &str::to_owned).body;
+    let mut shown = String::new();
+    let mut markup = 0;
+    let mut is_code = false;
+    for event in Parser::new(&body) {
+        match event {
+            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. }) => markup += 1,
+            Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => is_code = !is_code,
+            Event::Text(words) if !is_code => shown += &words,
+            _ => shown.push('\n'),
+        }
+    }
+    let has_command = body.lines().any(|line| line.trim() == "/merge");
+    assert!(
+        markup == 2 && !has_command && !LIVE.is_match(&shown) && shown.contains("last"),
+        "{text:?} became {body:?}"
+    );
 }
 
 #[test]
@@ -132,10 +161,11 @@ fn no_mixture_of_words_mentions_closes_or_commands() {
     let mut rng = fastrand::Rng::with_seed(9);
     for _ in 0..3000 {
         let text: String = (0..rng.usize(1..12)).map(|_| words[rng.usize(..words.len())]).collect();
-        let body = pull_request_content(&report(&text, vec![text.clone()]), &draft(), None, &str::to_owned).body;
+        let body = pull_request_content(&report("Goal", vec![text.clone()]), &draft(), None, &str::to_owned).body;
         let report =
             body.strip_prefix("<!-- greenrail:begin -->").unwrap().strip_suffix("<!-- greenrail:end -->").unwrap();
         assert_eq!(live.find(report), None, "{text:?} became {report:?}");
+        assert_is_harmless_when_rendered(&text);
     }
     assert_eq!(defuse::markdown("Fix snake_case in a.rs (see #3)"), "Fix snake_case in a.rs (see #3)");
 }

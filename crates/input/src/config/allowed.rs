@@ -141,6 +141,8 @@ const RULES: [(TrustRule, &[&str]); 5] = [
             "decisions.policy",
             "decisions.this_run",
             "decisions.memory",
+            // This certifies a commit in the user's name.
+            "run.sign_off",
             // These reach beyond the run.
             "sandbox",
             "workspace.pass_env",

@@ -98,6 +98,8 @@ pub(super) struct Run {
     pub timeout: Option<Duration>,
     /// Whether a task whose work conflicts is corrected, as by default, or fails.
     pub on_conflict: Option<OnConflict>,
+    /// Whether each commit gets your `Signed-off-by` line, as with `git commit -s`.
+    pub sign_off: Option<bool>,
     /// Whether a change needs proof. By default it does for a goal or a ticket, and not in a graph of your own.
     pub proof: Option<ProofMode>,
     /// The language of reports and agents' prose. By default the goal's.

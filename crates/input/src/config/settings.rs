@@ -24,6 +24,7 @@ pub(super) fn run(file: file::Run, flags: &Overrides, cores: usize) -> RunSettin
         planner: flags.planner.or(file.planner).unwrap_or(defaults.planner),
         timeout: flags.timeout.or(file.timeout.map(|timeout| timeout.0)),
         on_conflict: file.on_conflict.unwrap_or(defaults.on_conflict),
+        sign_off: file.sign_off.unwrap_or(defaults.sign_off),
         proof: flags.proof.or(file.proof),
         language: file.language,
         project: file.project,

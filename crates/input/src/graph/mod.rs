@@ -3,6 +3,7 @@
 
 mod edges;
 pub mod generated;
+pub mod task_list;
 mod tasks;
 pub(crate) mod write;
 

@@ -59,6 +59,13 @@ pub(crate) fn decode(source: SourceFile, diagnostics: &mut Diagnostics) -> Optio
     Some((text, start))
 }
 
+/// The text of a file of prose, with `\r` removed from line endings.
+pub fn read_text(source: SourceFile) -> Result<String, crate::Problems> {
+    let mut diagnostics = Diagnostics::default();
+    let text = decode(source, &mut diagnostics).map(|(text, _)| text);
+    diagnostics.finish(text)
+}
+
 /// Gives `None`, after reporting why, if the file is too broken to have a tree.
 pub(crate) fn parse_file(source: SourceFile, diagnostics: &mut Diagnostics) -> Option<Node> {
     let (text, start) = decode(source, diagnostics)?;

@@ -48,6 +48,8 @@ pub(crate) fn snapshot(call: &Call, tree: Oid) -> Snapshot {
         commit: tree.clone(),
         tree,
         saved: call.save_as.clone().unwrap_or_default(),
+        clashes: Vec::new(),
+        left_out: None,
         changes: vec![Change {
             path: "file".into(),
             status: ChangeStatus::Modified,

@@ -55,6 +55,8 @@ pub struct Thread {
 pub struct Issue {
     pub title: String,
     pub body: Option<String>,
+    pub labels: Vec<String>,
+    pub is_closed: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -109,6 +111,15 @@ impl Forge {
     pub(super) fn find_duplicate(&self, new: &Pull) -> Option<usize> {
         let is_same = |pull: &Pull| (pull.from, &pull.branch, &pull.target) == (new.from, &new.branch, &new.target);
         self.pulls.iter().position(|pull| !pull.is_closed && is_same(pull))
+    }
+
+    /// The indexes of the issues that a listing asks for, newest first. An issue must have all the `labels`.
+    pub(super) fn listed_issues(&self, is_open_only: bool, labels: Option<&str>) -> impl Iterator<Item = usize> {
+        let wanted = labels.unwrap_or_default().split(',').filter(|label| !label.is_empty());
+        let is_listed = move |issue: &Issue| {
+            !(is_open_only && issue.is_closed) && wanted.clone().all(|label| issue.labels.iter().any(|it| it == label))
+        };
+        (0..self.issues.len()).rev().filter(move |at| is_listed(&self.issues[*at]))
     }
 
     /// The jobs that ran on a commit, each with its id.

@@ -103,12 +103,32 @@ fn route(forge: &mut Forge, request: &Request) -> Option<Reply> {
             let storage = forge.log_storage.as_ref().unwrap_or(&request.origin);
             Reply::text(302, "").header("location", format!("{storage}/storage/{id}"))
         }
-        ("GET", ["issues", number]) => {
-            let issue = &forge.issues[index(&forge.issues, number)?];
-            let url = format!("{}/{}/issues/{number}", request.origin, forge.repos[0].0);
-            Reply::json(200, json!({ "html_url": url, "state": "open", "title": issue.title, "body": issue.body }))
+        ("GET", ["issues", number]) => Reply::json(200, issue_json(forge, request, index(&forge.issues, number)?)),
+        ("DELETE", ["issues", number, "labels", name]) => {
+            let at = index(&forge.issues, number)?;
+            let labels = &mut forge.issues[at].labels;
+            labels.remove(labels.iter().position(|label| label == name)?);
+            Reply::json(200, issue_json(forge, request, at)["labels"].clone())
+        }
+        ("GET", ["issues"]) => {
+            let is_open_only = request.param("state").is_none_or(|state| state == "open");
+            let listed = forge.listed_issues(is_open_only, request.param("labels"));
+            let mut issues: Vec<_> = listed.map(|at| issue_json(forge, request, at)).collect();
+            if request.param("direction") == Some("asc") {
+                issues.reverse();
+            }
+            list(issues)
         }
         _ => return None,
+    })
+}
+
+fn issue_json(forge: &Forge, request: &Request, at: usize) -> Value {
+    let issue = &forge.issues[at];
+    json!({
+        "number": at + 1, "html_url": format!("{}/{}/issues/{}", request.origin, forge.repos[0].0, at + 1),
+        "state": if issue.is_closed { "closed" } else { "open" }, "title": issue.title, "body": issue.body,
+        "labels": issue.labels.iter().map(|name| json!({ "name": name })).collect::<Vec<_>>(),
     })
 }
 

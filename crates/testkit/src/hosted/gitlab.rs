@@ -86,15 +86,31 @@ fn route(forge: &mut Forge, request: &Request, project: usize, parts: &[&str]) -
             list(jobs)
         }
         ("GET", ["jobs", id, "trace"]) => Reply::text(200, &forge.jobs[index(&forge.jobs, id)?].log),
-        ("GET", ["issues", number]) => {
-            let issue = &forge.issues[index(&forge.issues, number)?];
-            let url = format!("{}/{}/-/issues/{number}", request.origin, forge.repos[0].0);
-            Reply::json(
-                200,
-                json!({ "web_url": url, "state": "opened", "title": issue.title, "description": issue.body }),
-            )
+        ("GET", ["issues", number]) => Reply::json(200, issue_json(forge, request, index(&forge.issues, number)?)),
+        ("PUT", ["issues", number]) => {
+            let at = index(&forge.issues, number)?;
+            let unwanted = request.body["remove_labels"].as_str().unwrap_or_default();
+            forge.issues[at].labels.retain(|label| !unwanted.split(',').any(|name| name == label));
+            Reply::json(200, issue_json(forge, request, at))
+        }
+        ("GET", ["issues"]) => {
+            let listed = forge.listed_issues(request.param("state") == Some("opened"), request.param("labels"));
+            let mut issues: Vec<_> = listed.map(|at| issue_json(forge, request, at)).collect();
+            if request.param("sort") == Some("asc") {
+                issues.reverse();
+            }
+            list(issues)
         }
         _ => return None,
+    })
+}
+
+fn issue_json(forge: &Forge, request: &Request, at: usize) -> Value {
+    let issue = &forge.issues[at];
+    json!({
+        "iid": at + 1, "web_url": format!("{}/{}/-/issues/{}", request.origin, forge.repos[0].0, at + 1),
+        "state": if issue.is_closed { "closed" } else { "opened" }, "title": issue.title, "description": issue.body,
+        "labels": issue.labels,
     })
 }
 

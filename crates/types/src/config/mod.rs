@@ -93,6 +93,9 @@ pub struct RunSettings {
     pub planner: Planner,
     pub timeout: Option<Millis>,
     pub on_conflict: OnConflict,
+    /// Whether each commit gets the user's `Signed-off-by` line.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sign_off: bool,
     /// `None` leaves it to the kind of run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proof: Option<ProofMode>,
@@ -119,6 +122,7 @@ impl Default for RunSettings {
             planner: Planner::Adaptive,
             timeout: None,
             on_conflict: OnConflict::Correct,
+            sign_off: false,
             proof: None,
             language: None,
             project: None,

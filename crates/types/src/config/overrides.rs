@@ -24,6 +24,12 @@ pub struct Overrides {
     pub planner: Option<Planner>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub proof: Option<ProofMode>,
+    /// `--agent`: the only agent of the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<String>,
+    /// `--model`: the only model of the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// `$GREENRAIL_STORE`. It may hold a password, so it is never stored.
     #[serde(skip)]
     pub store_url: Option<String>,

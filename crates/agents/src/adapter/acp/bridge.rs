@@ -267,8 +267,17 @@ impl Bridge {
         }
         self.with_reader(|updates, out| updates.begin(&session, out));
 
+        // An agent that takes no pictures in a message still has their paths.
+        let mut pictures = Vec::new();
+        if initialized.agent_capabilities.prompt_capabilities.image {
+            for picture in request.encoded_pictures().map_err(acp::Error::into_internal_error)? {
+                pictures
+                    .push(schema::ContentBlock::Image(schema::ImageContent::new(picture.base64, picture.media_type)));
+            }
+        }
         loop {
-            let content = vec![schema::ContentBlock::Text(schema::TextContent::new(prompt))];
+            let mut content = vec![schema::ContentBlock::Text(schema::TextContent::new(prompt))];
+            content.append(&mut pictures);
             let end = send(agent, "session/prompt", schema::PromptRequest::new(session.clone(), content)).await?;
             let (text, refused) =
                 self.with_reader(|updates, out| (updates.prompt_ended(&end["usage"], out), updates.refused.take()));

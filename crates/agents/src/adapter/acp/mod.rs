@@ -116,6 +116,17 @@ impl Adapter for Acp {
             launch.warn_unsupported(request, "extensions");
         }
 
+        if request.interactive {
+            let resume = if opencode::is_agent(&request.agent) { "--session" } else { "--resume" };
+            if !opencode::is_agent(&request.agent) && !gemini::is_agent(&request.agent) {
+                return Ok(LaunchSpec::shell(request, env));
+            }
+            launch.argv = stored.agent.command.0;
+            launch.argv.retain(|word| !matches!(word.as_str(), "acp" | "--acp" | "--experimental-acp"));
+            launch.args(request.session.iter().flat_map(|session| [resume, &session.id]));
+            return Ok(launch);
+        }
+
         // The agent's `env` may hold a key, so it is not written to the file. The agent inherits it from the bridge.
         stored.agent.env.clear();
         let path = request.call_dir.join("request.json");

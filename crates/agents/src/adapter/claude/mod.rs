@@ -64,7 +64,11 @@ impl Adapter for Claude {
         let user = ClaudeSettings::read(vars)?;
         let home = PrivateHome::of(request);
         home.link_settings(&user.dir, |name| ["settings.json", "CLAUDE.md", "rules", "skills"].contains(&name))?;
-        home.write_file(".claude.json", &read_optional(&user.account).unwrap_or_else(|| b"{}".into()))?;
+        let account = read_optional(&user.account).unwrap_or_else(|| b"{}".into());
+        home.write_file(
+            ".claude.json",
+            &if request.interactive { past_first_start(&account, request) } else { account },
+        )?;
 
         let mut launch = LaunchSpec::of(request);
         launch.set_env("CLAUDE_CONFIG_DIR", &home.0);
@@ -88,7 +92,13 @@ impl Adapter for Claude {
         let allowed: Vec<_> = tools.iter().cloned().chain(servers).collect();
         let instructions = request.instructions_with_skills() + &repository_instructions(&request.workspace_on_disk);
         let effort = request.effort.max(Effort::Low).to_string();
-        launch.args(["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]);
+        if !request.interactive {
+            launch.args(["-p", "--output-format", "stream-json", "--verbose", "--include-partial-messages"]);
+        }
+        if request.pictures().next().is_some() {
+            launch.args(["--input-format", "stream-json"]);
+            launch.stdin = request.write("message.jsonl", &message_with_pictures(request)?)?.into();
+        }
         // The repository's settings could switch the gate off.
         launch.args(["--setting-sources", "user", "--settings", &request.write("settings.json", &settings(request)?)?]);
         launch.args(["--strict-mcp-config", "--mcp-config", &request.write("mcp.json", &mcp_config(request))?]);
@@ -104,6 +114,25 @@ impl Adapter for Claude {
     fn parser(&self, request: &CallRequest) -> Box<dyn OutputParser> {
         output::parser(request)
     }
+}
+
+fn message_with_pictures(request: &CallRequest) -> Result<String, LaunchError> {
+    let mut content = Vec::new();
+    for picture in request.encoded_pictures()? {
+        let source = json!({"type": "base64", "media_type": picture.media_type, "data": picture.base64});
+        content.push(json!({"type": "image", "source": source}));
+    }
+    content.push(json!({"type": "text", "text": request.prompt()?}));
+    Ok(format!("{}\n", json!({"type": "user", "message": {"role": "user", "content": content}})))
+}
+
+/// The user's account file, without the questions of a first start. Trust in the workspace gives its settings no say,
+/// since only the user's are read.
+fn past_first_start(account: &[u8], request: &CallRequest) -> Vec<u8> {
+    let mut account: Map<_, _> = serde_json::from_slice(account).unwrap_or_default();
+    account.insert("hasCompletedOnboarding".into(), json!(true));
+    account.insert("projects".into(), json!({request.workspace.to_string_lossy(): {"hasTrustDialogAccepted": true}}));
+    json!(account).to_string().into_bytes()
 }
 
 /// Claude Code's name for a tool.

@@ -116,7 +116,11 @@ impl Adapter for Codex {
             (false, true) => "workspace-write",
             (false, false) => "read-only",
         };
-        launch.args(["exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", "-s", sandbox]);
+        if !request.interactive {
+            launch.args(["exec", "--json", "--skip-git-repo-check"]);
+        }
+        launch.argv.extend(request.pictures().map(|picture| format!("--image={}", picture.path.display())));
+        launch.args(["--dangerously-bypass-hook-trust", "-s", sandbox]);
         if let Some(model) = &request.model {
             launch.args([format!("--model={model}").as_str()]);
         }
@@ -135,7 +139,7 @@ impl Adapter for Codex {
         if let Some(session) = &request.session {
             launch.args(["resume", &session.id]);
         }
-        launch.args(["-"]);
+        launch.args((!request.interactive).then_some("-"));
         super::denied_commands::prepare(request, &mut launch)?;
         if request.role.tools.is_some() {
             launch.warn_unsupported(request, "tools");
@@ -211,8 +215,13 @@ fn overrides(request: &CallRequest, settings: &CodexSettings) -> Result<Vec<(&'s
         ("shell_environment_policy.exclude", json!(hidden)),
         ("sandbox_workspace_write", json!({"network_access": request.access.network, "writable_roots": roots})),
     ];
-    if has_own_settings {
-        overrides.push(("projects", json!({request.workspace.to_string_lossy(): {"trust_level": "untrusted"}})));
+    // The interactive program would ask about a folder that it does not know, and could not save the answer.
+    if has_own_settings || request.interactive {
+        let level = if has_own_settings { "untrusted" } else { "trusted" };
+        overrides.push(("projects", json!({request.workspace.to_string_lossy(): {"trust_level": level}})));
+    }
+    if request.interactive {
+        overrides.push(("check_for_update_on_startup", json!(false)));
     }
     if !request.access.network {
         overrides.push(("web_search", json!("disabled")));

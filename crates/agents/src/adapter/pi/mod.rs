@@ -65,7 +65,10 @@ impl Adapter for Pi {
         let mut launch = LaunchSpec::of(request);
         launch.set_env("PI_CODING_AGENT_DIR", &home.0);
         launch.set_env("GREENRAIL_GATE", json!(request.gate).to_string());
-        launch.args(["-p", "--mode", "json", "--session-dir", &home.0.join("sessions").to_string_lossy()]);
+        if !request.interactive {
+            launch.args(["-p", "--mode", "json"]);
+        }
+        launch.args(["--session-dir", &home.0.join("sessions").to_string_lossy()]);
         launch.add_writable_dir(home.0)?;
         // pi locks its sign-in beside the file, even to read it.
         launch.add_writable_dir(request.sign_in_dir())?;
@@ -98,6 +101,7 @@ impl Adapter for Pi {
             let moved = session.state["workspace"].as_str() != request.workspace.to_str();
             launch.args([if moved { "--fork" } else { "--session" }, &session.id]);
         }
+        launch.argv.extend(request.pictures().map(|picture| format!("@{}", picture.path.display())));
         if !request.role.mcp_servers.is_empty() {
             launch.warn_unsupported(request, "MCP servers");
         }

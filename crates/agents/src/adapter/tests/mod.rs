@@ -40,6 +40,8 @@ pub(super) fn request(kind: AgentKind, dir: &Path) -> CallRequest {
     CallRequest {
         agent,
         model: None,
+        attached: Vec::new(),
+        interactive: false,
         effort: Effort::High,
         role: ROLE.clone(),
         access: ROLE.access,

@@ -4,7 +4,7 @@
 //! run of the suite. So cars are spaced: the next leaves half a suite's time after the last, or as soon as no agent is
 //! left that could join it.
 
-use super::{cars, checks, conflicts, left_out, step::Step, tamper_guard};
+use super::{cars, checks, conflicts, left_out, lockfiles, step::Step, tamper_guard};
 use crate::{
     cause::{Failure, Wait, WaitKind},
     job::{Job, MergeJob, MergeOutcome, Merged},
@@ -132,10 +132,10 @@ pub(super) fn end_merge(step: &mut Step, outcome: &MergeOutcome) {
         _ => None,
     };
     match culprit {
-        Some(task) => {
-            let paths = outcome.conflict.clone().unwrap_or_default();
-            cars::send_back(step, &task, Failure::ConflictWithRunBranch { paths });
+        Some(task) if !outcome.clashes.is_empty() => {
+            cars::send_back(step, &task, Failure::MigrationNumberTaken { clashes: outcome.clashes.clone() });
         }
+        Some(task) => lockfiles::resolve_conflict(step, &task, outcome.conflict.clone().unwrap_or_default()),
         None => step.emit(Event::CarMerged { merged: outcome.merged.clone() }),
     }
 }

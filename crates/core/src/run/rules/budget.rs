@@ -5,7 +5,10 @@
 //! largest of its grant, the grant that its supervisor last acknowledged, and what it has used. Grants are made only
 //! from what nobody holds. So the cap is passed by at most the one usage report that takes each call over its grant.
 
-use super::{proof_reviews, routing, step::Step};
+use super::{
+    proof_reviews, routing,
+    step::{Share, Step},
+};
 use crate::{
     cause::WaitKind,
     job::{Call, CallEnd, CallOutcome, Reading},
@@ -22,8 +25,9 @@ use greenrail_types::{
     money::{Amount, Money, Usage},
 };
 
-/// On workers a share is granted in this many parts, since a worker that is lost takes its grants with it.
-const PARTS_ON_WORKERS: u64 = 4;
+/// Where a grant cannot be taken back, a share is granted in this many parts. A worker that is lost takes its grants
+/// with it, and no run of a backlog can lower another's.
+const SMALL_PARTS: u64 = 4;
 /// Money or tokens on which there is no cap.
 const NO_CAP: u64 = u64::MAX;
 
@@ -120,6 +124,10 @@ pub(super) fn held_for_review(run: &Run, caller: &TaskId) -> Amount {
     if run.tasks().get(caller).is_some_and(is_review) {
         return Amount::ZERO;
     }
+    reserve_of_reviews(run)
+}
+
+pub(super) fn reserve_of_reviews(run: &Run) -> Amount {
     let reserves = run.tasks().tiers_of_pending_reviews().map(|tier| first_reserve(run.config(), tier));
     reserves.fold(held_for_proof_review(run), |most, reserve| most.zip(reserve, u64::max))
 }
@@ -157,12 +165,32 @@ fn spent_or_set_aside(run: &Run, caller: &TaskId) -> Amount {
     spent(run) + held_for_lost_calls(run) + held_for_review(run, caller)
 }
 
+/// The most that a running call could spend without asking.
+fn held_by(run: &Run, id: JobId, open: &OpenJob, call: &Call) -> Amount {
+    need_of(run, id, call).zip(call.grant, u64::max).zip(open.acknowledged_grant, u64::max)
+}
+
+/// The money that one running call has used and that it holds, as far as it counts against the caps.
+pub(super) fn used_and_held(run: &Run, id: JobId) -> (Money, Money) {
+    let counted = |amount| Payer::of_call(run, id).counted(run.config(), amount).cost;
+    let held = run.jobs().calls().find(|(other, ..)| *other == id).map(|(_, open, call)| held_by(run, id, open, call));
+    (counted(used_by(run, id)), counted(held.unwrap_or(Amount::ZERO)))
+}
+
+/// Whether the call has spent its grant, and waits for more.
+pub(super) fn is_paused(run: &Run, id: JobId) -> bool {
+    run.jobs()
+        .calls()
+        .any(|(other, open, call)| other == id && !open.is_refused_more && !used_by(run, id).fits(call.grant))
+}
+
+pub(super) fn any_is_paused(run: &Run) -> bool {
+    run.jobs().calls().any(|(id, ..)| is_paused(run, id))
+}
+
 /// What is out of `caller`'s reach now: all that running calls may spend without asking, too.
 fn promised(run: &Run, caller: &TaskId) -> Amount {
-    let held = |id, open: &OpenJob, call: &Call| {
-        need_of(run, id, call).zip(call.grant, u64::max).zip(open.acknowledged_grant, u64::max)
-    };
-    spent_or_set_aside(run, caller) + sum_of_running(run, held)
+    spent_or_set_aside(run, caller) + sum_of_running(run, |id, open, call| held_by(run, id, open, call))
 }
 
 /// What would be out of its reach even if running calls gave back all that they do not need.
@@ -184,7 +212,11 @@ fn fair_share(run: &Run, cap: Amount, taken: Amount, reserve: Amount) -> Amount 
     let sharers = run.tasks().unsettled_count().min(run.config().run.parallel).max(1) as u64;
     let yet_to_start = sharers.saturating_sub(run.jobs().calls().count() as u64 + 1);
     let taken = taken.zip(reserve, |taken, reserve| taken.saturating_add(reserve.saturating_mul(yet_to_start)));
-    let parts = sharers * if run.config().run.on_workers { PARTS_ON_WORKERS } else { 1 };
+    let parts = match run.spec().options.shared {
+        Some(shared) => SMALL_PARTS * shared.parallel as u64,
+        None if run.config().run.on_workers => SMALL_PARTS * sharers,
+        None => sharers,
+    };
     cap.zip(taken, |cap, taken| if cap == NO_CAP { cap } else { cap.saturating_sub(taken) / parts })
 }
 
@@ -195,20 +227,42 @@ pub(super) enum Room {
     },
     /// Once running calls have given back what they hold beyond their needs.
     AfterReclaimingGrants,
+    /// Perhaps, once calls of the backlog's other runs have ended.
+    AfterOthers,
     None,
 }
 
+/// The backlog's cap on what this payer pays for.
+pub(super) fn shared_cap(run: &Run, payer: Payer) -> Option<Money> {
+    if payer.is_outside_cap(run.config()) { None } else { run.spec().options.shared?.max_cost }
+}
+
+/// The caps of a run whose backlog's other runs take `others`. `None` if those alone are over the backlog's cap.
+fn cap_beside(run: &Run, payer: Payer, others: Money) -> Option<Amount> {
+    let own = payer.cap(run.config());
+    let Some(shared) = shared_cap(run, payer) else { return Some(own) };
+    Some(Amount { cost: own.cost.min(Money(shared.0.checked_sub(others.0)?)), ..own })
+}
+
+/// Whether the run's own caps would let `caller` have `extra`.
+pub(super) fn fits_own_caps(run: &Run, caller: &TaskId, payer: Payer, extra: Amount) -> bool {
+    (needed(run, caller) + extra).fits(payer.cap(run.config()))
+}
+
 /// Whether `caller` can have `extra` on top of all that is held, and if so, with what grant.
-pub(super) fn room(run: &Run, caller: &TaskId, payer: Payer, extra: Amount) -> Room {
-    let cap = payer.cap(run.config());
+pub(super) fn room(run: &Run, others: Share, caller: &TaskId, payer: Payer, extra: Amount) -> Room {
+    let cap = cap_beside(run, payer, others.held);
+    let later_cap = cap_beside(run, payer, Money(others.held.0.saturating_sub(others.unspent.0)));
     let promised = promised(run, caller) + extra;
     let needed = needed(run, caller) + extra;
-    if promised.fits(cap) {
+    if let Some(cap) = cap.filter(|cap| promised.fits(*cap)) {
         // The share is of what nobody needs, but it can be granted only as far as nobody has been promised it.
         let free = cap.zip(promised, |cap, promised| if cap == NO_CAP { cap } else { cap - promised });
         Room::Now { grant: extra + fair_share(run, cap, needed, extra).zip(free, u64::min) }
-    } else if needed.fits(cap) {
+    } else if cap.is_some_and(|cap| needed.fits(cap)) {
         Room::AfterReclaimingGrants
+    } else if later_cap.is_some_and(|cap| needed.fits(cap)) {
+        Room::AfterOthers
     } else {
         Room::None
     }
@@ -264,10 +318,8 @@ pub(super) fn reclaim_grants(step: &mut Step) {
 /// Tops up calls that have spent their grant or three quarters of it, and ends those for which nothing is left.
 pub(super) fn adjust_grants(step: &mut Step) {
     let run = step.run();
-    let any_is_over =
-        run.jobs().calls().any(|(id, open, call)| !open.is_refused_more && !used_by(run, id).fits(call.grant));
     // While another call is waiting for money, none is topped up early.
-    let is_contested = any_is_over || step.held.iter().any(|wait| wait.kind() == WaitKind::Budget);
+    let is_contested = any_is_paused(run) || step.held.iter().any(|wait| wait.kind() == WaitKind::Budget);
     for (id, call) in adjustable_calls(run) {
         let run = step.run();
         let used = used_by(run, id);
@@ -276,7 +328,7 @@ pub(super) fn adjust_grants(step: &mut Step) {
         if !is_over && (is_contested || !is_near) {
             continue;
         }
-        match room(run, &call.task, Payer::of_call(run, id), Amount::ZERO) {
+        match room(run, step.world.others, &call.task, Payer::of_call(run, id), Amount::ZERO) {
             Room::Now { grant: share } => {
                 let grant = call.grant.zip(need_of(run, id, &call) + share, u64::max);
                 if grant != call.grant {
@@ -287,7 +339,7 @@ pub(super) fn adjust_grants(step: &mut Step) {
             // call waits. So with a stalled call, there is no use in waiting.
             Room::AfterReclaimingGrants if is_over && !run.jobs().any_stalled() => return reclaim_grants(step),
             Room::AfterReclaimingGrants | Room::None if is_over => step.emit(Event::GrantRefused { id }),
-            Room::AfterReclaimingGrants | Room::None => {}
+            Room::AfterReclaimingGrants | Room::AfterOthers | Room::None => {}
         }
     }
 }

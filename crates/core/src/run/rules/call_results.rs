@@ -28,6 +28,7 @@ pub(super) fn end_call(step: &mut Step, id: JobId, call: &Call, outcome: &CallOu
     let outcome = CallOutcome { usage: budget::final_usage(step.run(), id, outcome), ..outcome.clone() };
     step.emit(Event::JobEnded { id, outcome: Outcome::Call(Box::new(outcome.clone())), charged, inconclusive: false });
     let task = &call.task;
+    work::warn_of_left_out(step, task, outcome.snapshot.as_ref());
     match &outcome.end {
         CallEnd::Finished => take_answer(step, task, &outcome),
         CallEnd::Crashed { crash } => fail(step, task, Failure::Crashed { crash: crash.clone() }),

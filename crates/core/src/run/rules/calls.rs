@@ -2,8 +2,9 @@
 
 use super::{
     budget::{self, Payer, Room},
-    conflicts, cooldowns, orders, reviews,
+    conflicts, cooldowns, orders, reviews, rewind,
     routing::{self, Pick},
+    sharing,
     step::Step,
 };
 use crate::{
@@ -20,7 +21,7 @@ use crate::{
 };
 use greenrail_types::{
     ids::{ModelName, Oid, TaskId},
-    money::Amount,
+    money::{Amount, Money},
 };
 
 /// Each task that waits for the train keeps its agent's workspace, so no new changeset starts while too many do.
@@ -39,6 +40,10 @@ pub(super) fn start_calls(step: &mut Step) {
         let Some((priority, task)) = next_to_call(run, last) else { return };
         last = Some(priority);
         let id = task.id().clone();
+        if sharing::is_full(step) {
+            step.waits_for_others = true;
+            return;
+        }
         let prompts = run.config().limits.prompts.max(task.counts.granted_prompts);
         if task.counts.prompts >= prompts {
             step.emit(Event::TaskFailed { task: id, failure: Failure::OutOfPrompts { prompts } });
@@ -59,10 +64,14 @@ pub(super) fn start_calls(step: &mut Step) {
         };
         let reserve = budget::reserve(run.config(), &model, &task.tier());
         let payer = Payer::of_model(run.config(), &model);
-        let room = budget::room(run, &id, payer, reserve);
+        let room = budget::room(run, step.world.others, &id, payer, reserve);
         if let Room::Now { grant } = room {
             step.start_job(Job::Call(Box::new(new_call(run, task, model, reason, reserve, grant))));
             continue;
+        }
+        if matches!(room, Room::AfterOthers) {
+            step.waits_for_others = true;
+            return;
         }
         hold_for_cap(step, id, payer, reserve);
         if matches!(room, Room::AfterReclaimingGrants) {
@@ -73,6 +82,11 @@ pub(super) fn start_calls(step: &mut Step) {
             return;
         }
     }
+}
+
+/// Whether a task would be called now, but for money, providers and other runs.
+pub(super) fn could_start_one(run: &Run) -> bool {
+    run.jobs().calls().count() < run.config().run.parallel && next_to_call(run, None).is_some()
 }
 
 /// The next task after `last` that could be called now.
@@ -95,6 +109,9 @@ fn next_to_call(run: &Run, mut last: Option<Priority>) -> Option<(Priority, &Tas
 }
 
 fn can_start(run: &Run, task: &Task) -> bool {
+    if rewind::holds_back(run, task) {
+        return false;
+    }
     if task.is_review {
         return reviews::awaited_phases(run, task).into_iter().all(Phase::is_done_or_skipped);
     }
@@ -115,7 +132,14 @@ fn starting_point(run: &Run, task: &Task) -> (Oid, Option<CommitRange>) {
     }
 }
 
-fn new_call(run: &Run, task: &Task, model: ModelName, reason: ModelChoice, reserve: Amount, grant: Amount) -> Call {
+pub(super) fn new_call(
+    run: &Run,
+    task: &Task,
+    model: ModelName,
+    reason: ModelChoice,
+    reserve: Amount,
+    grant: Amount,
+) -> Call {
     let tier = task.tier();
     let subject = task.subject().name();
     let (base, carry) = starting_point(run, task);
@@ -164,13 +188,22 @@ fn hold_for_providers(step: &mut Step, task: TaskId, cooling: Vec<ModelCooldown>
 
 fn hold_for_cap(step: &mut Step, task: TaskId, payer: Payer, reserve: Amount) {
     let run = step.run();
-    let shortfall = Shortfall {
+    let mut shortfall = Shortfall {
         of_tokens: budget::is_short_of_tokens(run, &task),
         cap: payer.cap(run.config()),
         spent: budget::spent(run),
         held_for_lost_workers: budget::held_for_lost_calls(run),
         held_for_review: budget::held_for_review(run, &task),
         needed: reserve,
+        of_backlog: false,
     };
+    if let Some(cap) = budget::shared_cap(run, payer)
+        && budget::fits_own_caps(run, &task, payer, reserve)
+    {
+        let others = step.world.others;
+        shortfall.of_backlog = true;
+        shortfall.cap.cost = cap;
+        shortfall.spent.cost = shortfall.spent.cost + Money(others.held.0.saturating_sub(others.unspent.0));
+    }
     hold(step, task.clone(), Wait::new(WaitCause::Cap { task, shortfall }));
 }

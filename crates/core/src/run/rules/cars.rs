@@ -68,7 +68,7 @@ pub(super) fn send_back(step: &mut Step, id: &TaskId, failure: Failure) {
 
 /// Stops whatever is being done with a task's work. The other tasks in its car, and those behind it, wait for a new car.
 pub(super) fn withdraw(step: &mut Step, id: &TaskId) {
-    step.stop_jobs(|job| matches!(job, Job::Hooks(hooks) if hooks.task == *id));
+    step.stop_jobs(|job| job.rewrites() == Some(id));
     if let Some(position) = step.run().train().cars().iter().position(|car| car.tasks.contains(id)) {
         keep_first(step, position);
     }

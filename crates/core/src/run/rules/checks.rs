@@ -126,9 +126,12 @@ pub(super) fn reruns_before_work(run: &Run, check: &Check) -> u32 {
     if run.config().checks.contains(check) { run.config().limits.flake_reruns } else { 0 }
 }
 
-/// Checks, proofs and commit hooks share `check_parallel` slots.
+/// Checks, proofs, commit hooks and package managers share `check_parallel` slots.
 pub(super) fn free_slots(run: &Run) -> usize {
-    let busy = run.jobs().all().filter(|(_, open)| matches!(open.job, Job::Check(_) | Job::Hooks(_) | Job::Prove(_)));
+    let busy = run
+        .jobs()
+        .all()
+        .filter(|(_, open)| matches!(open.job, Job::Check(_) | Job::Hooks(_) | Job::Relock(_) | Job::Prove(_)));
     run.config().run.check_parallel.saturating_sub(busy.count())
 }
 

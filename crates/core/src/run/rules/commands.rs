@@ -1,13 +1,11 @@
 //! Hands each of a person's commands to its rule.
 
 use super::{
-    budget, followups, gate, guards,
-    landing_requests::{self, LandFlags},
-    network, own_work,
+    budget, companions, followups, gate, guards, landing_requests, network, own_work,
     publishing::{self, PublishRequest},
     questions, reload, repair, secrets,
     step::Step,
-    suite_questions,
+    stopping, suite_questions,
 };
 use crate::{
     approval::Approval,
@@ -24,7 +22,10 @@ use greenrail_types::graph::Graph;
 pub(super) fn apply_commands(step: &mut Step, commands: Vec<Command>) -> Result<(), Refused> {
     let mut taken_up = Vec::new();
     for command in commands {
-        if let Command::Retry { task, .. } | Command::Followup { task: Some(task), .. } = &command {
+        if let Command::Retry { task, .. }
+        | Command::Followup { task: Some(task), .. }
+        | Command::FollowupNow { task: Some(task), .. } = &command
+        {
             taken_up.push(task.clone());
         }
         apply_command(step, command)?;
@@ -57,6 +58,7 @@ fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
             step.emit(Event::CapsSet { max_cost, max_tokens, timeout });
             budget::reclaim_grants(step);
         }
+        Command::JoinBacklog { others, limits } => step.emit(Event::BacklogJoined { others, limits }),
         Command::Reload { config, roles } => reload::reload(step, config, roles)?,
         Command::Reinspect { found } => reload::reinspect(step, found),
         Command::Retry { task, requirements } => repair::retry(step, &task, requirements)?,
@@ -64,6 +66,9 @@ fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
         Command::Skip { task } => repair::skip(step, &task)?,
         Command::Finalize => repair::finalize(step)?,
         Command::Followup { task, text } => followups::follow_up(step, task, text)?,
+        Command::FollowupNow { task, text } => stopping::follow_up_now(step, task, text)?,
+        Command::Stop { task } => stopping::stop(step, &task)?,
+        Command::TakeOver { task } => stopping::take_over(step, &task)?,
         Command::Answer { decision, text, via } if decision.as_str() == network::NETWORK_QUESTION => {
             network::answer(step, decision, &text, via)?;
         }
@@ -81,9 +86,8 @@ fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
             step.emit(Event::PublicationDeclined);
             guards::continue_run(step);
         }
-        Command::Land { onto, squash, partial } => {
-            landing_requests::request_landing(step, LandFlags { onto, squash, partial })?
-        }
+        Command::Land(request) => landing_requests::request_landing(step, request)?,
+        Command::LandedWith { by, branch, carried } => companions::record_landing(step, by, branch, carried)?,
         Command::Undo => landing_requests::request_undo(step)?,
         Command::Publish { publication, head, version, remote_commits, carried, via } => {
             publishing::approve(step, PublishRequest { publication, head, version, remote_commits, carried, via })?;

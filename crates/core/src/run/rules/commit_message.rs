@@ -1,4 +1,4 @@
-//! Commit messages: a short subject, the proof and trailers, never a prompt or a transcript.
+//! Commit messages: the agent's subject and body, the proof and trailers, never a prompt or a transcript.
 
 use super::{checks, proof};
 use crate::{
@@ -9,52 +9,68 @@ use crate::{
     },
     task_text,
 };
-use greenrail_types::{check::Check, defuse, ids::TaskId, text};
-
-const SUBJECT_CHARS: usize = 72;
+use greenrail_input::summary::CommitText;
+use greenrail_types::{check::Check, ids::TaskId, text};
 
 pub(super) fn of_task(run: &Run, task: &Task) -> String {
     let model = task.attempt.model.as_ref().map_or("none", |model| model.as_str());
-    let subject = subject_of(run, task);
-    format!("{subject}\n\nGreenrail-Run: {}\nGreenrail-Task: {}\nGreenrail-Model: {model}\n", run.id(), task.id())
+    let trailers = format!("Greenrail-Task: {}\nGreenrail-Model: {model}\n", task.id());
+    with_trailers(run, &text_of(run, task).message(), None, &trailers)
 }
 
-/// The agent's summary, or else the best title that the user gave.
-fn subject_of(run: &Run, task: &Task) -> String {
+/// The message that the agent proposed, or else its summary, or else the best title that the user gave.
+pub fn text_of(run: &Run, task: &Task) -> CommitText {
     let is_whole_goal = task.origin == Origin::Planner
         && run.tasks().changesets().filter(|task| task.origin == Origin::Planner).count() == 1;
-    let titles = [
-        task.attempt.result.as_ref().map(|result| &result.summary),
-        is_whole_goal.then_some(&run.spec().graph.goal),
-        task.spec.deliverable.as_ref(),
-    ];
-    let title = titles.into_iter().flatten().map(|title| subject_line(title)).find(|title| !title.is_empty());
-    title.unwrap_or_else(|| task_text::default_title(task.id()))
+    let proposed = task.attempt.proposed_message.as_deref().map(CommitText::of);
+    let titles = [is_whole_goal.then_some(&run.spec().graph.goal), task.spec.deliverable.as_ref()];
+    let texts = proposed.into_iter().chain(task.attempt.summary().map(CommitText::of_summary));
+    let mut texts = texts.chain(titles.into_iter().flatten().map(|title| subject_alone(title)));
+    texts.find(|text| !text.subject.is_empty()).unwrap_or_else(|| subject_alone(&task_text::default_title(task.id())))
+}
+
+fn subject_alone(title: &str) -> CommitText {
+    CommitText { body: String::new(), ..CommitText::of(title) }
+}
+
+/// The text of one commit for all of `tasks`. A single task keeps its own.
+pub(super) fn text_of_squash(run: &Run, tasks: &[TaskId]) -> String {
+    let tasks: Vec<_> = run.tasks().with_ids(tasks).filter(|task| task.commit.is_some()).collect();
+    if let [task] = tasks[..] {
+        return text_of(run, task).message();
+    }
+    let subjects: Vec<_> = tasks.iter().map(|task| format!("- {}", text_of(run, task).subject)).collect();
+    CommitText { body: subjects.join("\n"), ..CommitText::of(&run.spec().graph.goal) }.message()
 }
 
 /// For one commit that stands for all of `tasks`. `given` is the user's own message.
 pub(super) fn of_squash(run: &Run, given: Option<&str>, tasks: &[TaskId]) -> String {
+    let given = given.map(str::trim).filter(|given| !given.is_empty());
+    let text = given.map_or_else(|| text_of_squash(run, tasks), str::to_owned);
     let tasks = run.tasks().with_ids(tasks).filter(|task| task.commit.is_some());
-    let text = match given.map(str::trim) {
-        Some(given) if !given.is_empty() => given.to_owned(),
-        _ => {
-            let subjects: Vec<_> = tasks.clone().map(|task| format!("- {}", subject_of(run, task))).collect();
-            format!("{}\n\n{}", subject_line(&run.spec().graph.goal), subjects.join("\n"))
-        }
-    };
     let trailers: String = tasks.clone().map(|task| format!("Greenrail-Task: {}\n", task.id())).collect();
     let is_checked = run.gate().has_passed() && tasks.clone().all(|task| checks::is_checked(run, &task.spec));
-    let proof = proof_line(&proof::weakest(tasks), is_checked);
-    format!("{text}\n\n{proof}\n\nGreenrail-Run: {}\n{trailers}", run.id())
+    with_trailers(run, &text, Some(&proof_line(&proof::weakest(tasks), is_checked)), &trailers)
 }
 
 pub(super) fn of_revert(run: &Run) -> String {
-    format!("Revert \"{}\"\n\nGreenrail-Run: {}\n", subject_line(&run.spec().graph.goal), run.id())
+    with_trailers(run, &format!("Revert \"{}\"", CommitText::of(&run.spec().graph.goal).subject), None, "")
 }
 
-/// A commit message can close an issue on a forge, and an agent or a ticket may have written the title.
-fn subject_line(title: &str) -> String {
-    defuse::without_closing(text::headline(title, SUBJECT_CHARS).trim_end_matches('.'))
+/// Git reads trailers only in the last paragraph, so any that the text ends with are moved there.
+fn with_trailers(run: &Run, text: &str, proof: Option<&str>, trailers: &str) -> String {
+    let (prose, own) = match text.rsplit_once("\n\n") {
+        Some((prose, last)) if last.lines().all(is_trailer) => (prose, format!("{last}\n")),
+        _ => (text, String::new()),
+    };
+    let proof = proof.map(|line| format!("{line}\n\n")).unwrap_or_default();
+    let signer = if run.config().run.sign_off { run.spec().options.signer.as_ref() } else { None };
+    let sign_off = signer.map(|signer| format!("Signed-off-by: {signer}\n")).filter(|line| !own.contains(line));
+    format!("{prose}\n\n{proof}{own}Greenrail-Run: {}\n{trailers}{}", run.id(), sign_off.unwrap_or_default())
+}
+
+fn is_trailer(line: &str) -> bool {
+    line.split_once(": ").is_some_and(|(key, _)| !key.contains(' '))
 }
 
 fn proof_line(proof: &Proof, all_checks_pass: bool) -> String {
@@ -77,7 +93,6 @@ pub(super) fn add_proof(message: &mut String, run: &Run, task: &Task, all_checks
     } else {
         proof_line(&task.proof, all_checks_pass)
     };
-    let is_trailer = |line: &str| line.split_once(": ").is_some_and(|(key, _)| !key.contains(' '));
     *message = match message.trim_end().rsplit_once("\n\n") {
         Some((text, trailers)) if trailers.lines().any(is_trailer) => format!("{text}\n\n{line}\n\n{trailers}\n"),
         _ => format!("{}\n\n{line}\n", message.trim_end()),

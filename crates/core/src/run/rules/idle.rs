@@ -19,6 +19,9 @@ pub fn waits(run: &Run) -> Vec<Wait> {
     }
     let mut waits: Vec<_> = questions::waits(run).chain(secrets::wait(run)).chain(network::wait(run)).collect();
     waits.extend(suite_questions::wait(run));
+    for task in run.tasks().asking().filter(|task| task.is_taken_over).map(|task| task.id().clone()) {
+        waits.push(Wait { tasks: vec![task.clone()], ..Wait::new(WaitCause::TakenOver { task }) });
+    }
     if let Some(approval) = gate::pending_approval(run) {
         waits.push(Wait::new(WaitCause::Approval { approval }));
     }
@@ -82,7 +85,7 @@ pub(super) fn wind_down(step: &mut Step) {
 }
 
 pub(super) fn become_idle_if_nothing_runs(step: &mut Step) {
-    if step.run().jobs().active().next().is_some() {
+    if step.waits_for_others || step.run().jobs().active().next().is_some() {
         return;
     }
     let mut waits = match step.run().lifecycle().stopping() {

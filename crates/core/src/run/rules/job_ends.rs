@@ -1,7 +1,8 @@
 //! Records a worker's outcome, and hands it to the rule for its kind of job.
 
 use super::{
-    batching, call_results, checks, landing, left_out, machine_faults, publishing, routing, step::Step, train, work,
+    batching, call_results, checks, landing, left_out, machine_faults, publishing, routing, step::Step, stopping,
+    train, work,
 };
 use crate::{
     cause::{HoldUp, Problem, Warning},
@@ -66,6 +67,7 @@ pub(super) fn end_job(step: &mut Step, id: JobId, mut outcome: Outcome) {
             left_out::warn_of_each(step);
         }
         EndedJob::Hooks(job, outcome) => work::end_hooks(step, &job.task, outcome),
+        EndedJob::Relock(job, outcome) => work::end_relock(step, &job.task, outcome),
         EndedJob::Merge(outcome) => batching::end_merge(step, outcome),
         EndedJob::Advance(outcome) => train::end_advance(step, &outcome.commits),
         EndedJob::Stage(outcome) => landing::end_stage(step, outcome),
@@ -74,6 +76,9 @@ pub(super) fn end_job(step: &mut Step, id: JobId, mut outcome: Outcome) {
         EndedJob::Broken(_, problem) | EndedJob::Stalled(_, problem) => step.block(problem.clone()),
         // The rule that started the job finds its work still to do, or goes on to the next job.
         EndedJob::Stopped(_) | EndedJob::Prove(..) | EndedJob::Push(_, PushOutcome::Pushed) => {}
+    }
+    if let (Job::Call(call), Some(then)) = (&open.job, open.after_call) {
+        stopping::after_call(step, &call.task, then);
     }
 }
 

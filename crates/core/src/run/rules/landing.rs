@@ -11,8 +11,8 @@ use super::{
 use crate::{
     approval::Approval,
     brief::CommitRange,
-    cause::LandingObstacle,
-    job::{Intent, Job, LandJob, LandOutcome, StageJob, StageOutcome},
+    cause::{CheckoutObstacle, LandingObstacle},
+    job::{Companion, Intent, Job, LandJob, LandOutcome, StageJob, StageOutcome},
     run::{
         event::{Event, LandingKind},
         state::{Landing, LandingProgress, Run, Task},
@@ -34,15 +34,21 @@ pub(super) fn land(step: &mut Step) {
     if !may_proceed(run, landing) || run.jobs().any_wanted(|job| matches!(job, Job::Stage(_) | Job::Land(_))) {
         return;
     }
-    let Landing { branch, kind, progress } = landing.clone();
-    let LandingProgress::Staged { moves, tree } = progress else {
-        return match intent(run, &kind) {
-            Some(intent) => step.start_job(Job::Stage(StageJob { branch, intent })),
+    let carried_checks = checks_of_carried(landing);
+    let Landing { branch, kind, message, companions, progress } = landing.clone();
+    let LandingProgress::Staged { moves, tree, carried } = progress else {
+        return match intent(run, &kind, message.as_deref()) {
+            Some(intent) => step.start_job(Job::Stage(StageJob { branch, intent, companions })),
             None => step.emit(Event::LandingDropped),
         };
     };
-    match check_staged_tree(step, &kind, &moves, &tree) {
+    let mut verdict = check_staged_tree(step, &kind, &moves, &tree);
+    if verdict.is_green() {
+        verdict = checks::run_all(step, &carried_checks, &CheckTarget::new(&moves.to, &tree));
+    }
+    match verdict {
         Verdict::Green => step.start_job(Job::Land(LandJob { branch, from: moves.from, to: moves.to })),
+        Verdict::Red(_) if !carried.is_empty() => halve_companions(step),
         Verdict::Red(failure) => {
             let run = step.run();
             let branch_has_moved = kind.is_whole() && moves.from != *run.delivery().unlanded_from();
@@ -54,6 +60,35 @@ pub(super) fn land(step: &mut Step) {
     }
 }
 
+/// The companions whose work the staged commit holds.
+fn carried_companions(landing: &Landing) -> impl Iterator<Item = &Companion> {
+    landing.companions.iter().filter(|companion| landing.carried().iter().any(|carried| carried.run == companion.run))
+}
+
+fn checks_of_carried(landing: &Landing) -> Vec<Check> {
+    Check::distinct(carried_companions(landing).flat_map(|companion| &companion.checks))
+}
+
+/// Tries again with the first half of the companions, and in the end with none. So only a run that is at fault waits.
+fn halve_companions(step: &mut Step) {
+    let Some(landing) = step.run().delivery().landing() else { return };
+    request_again(step, carried_companions(landing).take(landing.carried().len() / 2).cloned().collect());
+}
+
+/// A landing that was cut short goes on alone, since its companions may have changed meanwhile.
+pub(super) fn leave_companions(step: &mut Step) {
+    let run = step.run();
+    let has_any = run.delivery().landing().is_some_and(|landing| !landing.companions.is_empty());
+    if has_any && !run.jobs().any_open(|job| matches!(job, Job::Land(_))) {
+        restart(step);
+    }
+}
+
+/// A request with no message and no companions.
+pub(super) fn plain_request(branch: &str, kind: LandingKind) -> Event {
+    Event::LandingRequested { branch: branch.to_owned(), kind, message: None, companions: Vec::new() }
+}
+
 /// `run --land` lands whatever the run verifies.
 fn request_if_standing(step: &mut Step) {
     let run = step.run();
@@ -62,12 +97,12 @@ fn request_if_standing(step: &mut Step) {
         && !run.lifecycle().is_aborted()
         && run.has_unlanded_commits();
     if is_due && let Some(branch) = run.delivery().target() {
-        step.emit(Event::LandingRequested { branch: branch.to_owned(), kind: LandingKind::Whole { squash: false } });
+        step.emit(plain_request(branch, LandingKind::Whole { squash: false }));
     }
 }
 
 /// `None` for an undo with no landing left to take back.
-fn intent(run: &Run, kind: &LandingKind) -> Option<Intent> {
+pub(super) fn intent(run: &Run, kind: &LandingKind, given: Option<&str>) -> Option<Intent> {
     let delivery = run.delivery();
     let (upto, squash) = match kind {
         LandingKind::Undo => {
@@ -78,7 +113,7 @@ fn intent(run: &Run, kind: &LandingKind) -> Option<Intent> {
         LandingKind::Whole { squash } => (run.head(), *squash),
     };
     let tasks = run.unlanded_tasks(upto);
-    let message = || commit_message::of_squash(run, None, tasks);
+    let message = || commit_message::of_squash(run, given, tasks);
     // Commits from before a merge of the user's branch cannot be replayed one by one, since they are what conflicted.
     // Nor can commits that the branch has already had, and has reverted.
     let has_merged_target = run.tasks().with_ids(tasks).any(|task| task.merges_target().is_some());
@@ -111,7 +146,13 @@ fn check_staged_tree(step: &mut Step, kind: &LandingKind, moves: &CommitRange, t
             }
         }
         // Going back to where the branch was asks nothing of that tree, which may well have been red.
-        LandingKind::Undo if run.delivery().landings().last().is_some_and(|last| last.moved.from == moves.to) => {
+        LandingKind::Undo
+            if run
+                .delivery()
+                .landings()
+                .last()
+                .is_some_and(|last| last.moved.from == moves.to && !last.was_carried) =>
+        {
             Verdict::Green
         }
         LandingKind::Undo => checks::run_all(step, &Check::distinct(left_out::remaining(run)), &target),
@@ -145,6 +186,11 @@ pub(super) fn end_land(step: &mut Step, outcome: &LandOutcome) {
         LandOutcome::Landed => step.emit(Event::Landed),
         // The landing is staged again, on the branch as it is now.
         LandOutcome::BranchMoved => {}
+        LandOutcome::Obstructed {
+            obstacle: LandingObstacle::Checkout { obstacle: CheckoutObstacle::LocalFiles { .. } },
+        } if !landing.carried().is_empty() => {
+            halve_companions(step);
+        }
         LandOutcome::Obstructed { obstacle } => {
             step.emit(Event::LandingObstructed { obstacle: obstacle.clone(), upstream: None });
         }
@@ -153,9 +199,13 @@ pub(super) fn end_land(step: &mut Step, outcome: &LandOutcome) {
 
 /// Stages the landing again, if there is one.
 pub(super) fn restart(step: &mut Step) {
-    let Some(Landing { branch, kind, .. }) = step.run().delivery().landing().cloned() else { return };
+    request_again(step, Vec::new());
+}
+
+fn request_again(step: &mut Step, companions: Vec<Companion>) {
+    let Some(Landing { branch, kind, message, .. }) = step.run().delivery().landing().cloned() else { return };
     step.stop_jobs(|job| matches!(job, Job::Stage(_)));
-    step.emit(Event::LandingRequested { branch, kind });
+    step.emit(Event::LandingRequested { branch, kind, message, companions });
 }
 
 /// A landing is of the work as it was when the user asked, so new work ends it.

@@ -1,32 +1,34 @@
 //! Whether a run may land or be undone, and how much of it.
 
-use super::{gate, guards, step::Step};
+use super::{commit_message, gate, guards, landing, step::Step};
 use crate::{
     approval::Approval,
     cause::Refused,
     run::{
+        command::LandRequest,
         event::{Event, LandingKind, Status},
         state::{Phase, Run},
     },
 };
 use greenrail_types::ids::Oid;
 
-/// The flags of `land`.
-pub(super) struct LandFlags {
-    pub onto: Option<String>,
-    pub squash: bool,
-    pub partial: bool,
-}
-
-pub(super) fn request_landing(step: &mut Step, flags: LandFlags) -> Result<(), Refused> {
+pub(super) fn request_landing(step: &mut Step, mut flags: LandRequest) -> Result<(), Refused> {
+    if flags.message.as_ref().is_some_and(|message| message.trim().is_empty()) {
+        return Err(Refused::EmptyMessage);
+    }
+    flags.squash |= flags.message.is_some();
     let run = step.run();
     // The same command again completes a landing that was interrupted.
     if run.status() == Status::Running
         && let Some(landing) = run.delivery().landing()
         && let LandingKind::Whole { squash } | LandingKind::Partial { squash, .. } = landing.kind
     {
-        if flags.onto.is_some_and(|onto| onto != landing.branch) || (flags.squash && !squash) {
+        let has_other_message = flags.message.is_some() && flags.message != landing.message;
+        if flags.onto.is_some_and(|onto| onto != landing.branch) || (flags.squash && !squash) || has_other_message {
             return Err(Refused::LandingHasOtherFlags { branch: landing.branch.clone() });
+        }
+        if flags.companions != landing.companions {
+            landing::leave_companions(step);
         }
         guards::continue_run(step);
         return Ok(());
@@ -45,11 +47,18 @@ pub(super) fn request_landing(step: &mut Step, flags: LandFlags) -> Result<(), R
     }
     let branch = flags.onto.as_deref().or(run.delivery().target()).ok_or(Refused::NoTargetBranch)?.to_owned();
     let kind = kind_of_landing(run, &flags)?;
-    begin(step, branch, kind);
+    let companions = if kind.is_whole() { flags.companions } else { Vec::new() };
+    begin(step, Event::LandingRequested { branch, kind, message: flags.message, companions });
     Ok(())
 }
 
-fn kind_of_landing(run: &Run, flags: &LandFlags) -> Result<LandingKind, Refused> {
+/// The text of the one commit that a landing would make, for a person to edit.
+pub fn landing_message(run: &Run) -> String {
+    let upto = if run.gate().has_passed() { run.head() } else { part_to_land(run).unwrap_or(run.head()) };
+    commit_message::text_of_squash(run, run.unlanded_tasks(upto))
+}
+
+pub(super) fn kind_of_landing(run: &Run, flags: &LandRequest) -> Result<LandingKind, Refused> {
     require_no_open_target_merge(run)?;
     let is_whole = run.gate().has_passed() || gate::own_work_awaits_gate(run);
     if run.approvals().is_missing(Approval::Delivery) && (is_whole || flags.partial) {
@@ -128,12 +137,12 @@ pub(super) fn request_undo(step: &mut Step) -> Result<(), Refused> {
         return Err(Refused::LandingMovedNothing { branch: last.branch.clone() });
     }
     require_no_open_target_merge(run)?;
-    begin(step, last.branch.clone(), LandingKind::Undo);
+    begin(step, landing::plain_request(&last.branch, LandingKind::Undo));
     Ok(())
 }
 
-fn begin(step: &mut Step, branch: String, kind: LandingKind) {
+fn begin(step: &mut Step, request: Event) {
     step.emit(Event::RunResumed { wait: false });
     step.emit(Event::VerdictsForgotten { tree: None });
-    step.emit(Event::LandingRequested { branch, kind });
+    step.emit(request);
 }

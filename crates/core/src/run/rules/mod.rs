@@ -17,6 +17,7 @@ mod checks;
 mod collisions;
 mod commands;
 mod commit_message;
+mod companions;
 mod conflicts;
 mod cooldowns;
 mod followups;
@@ -30,6 +31,7 @@ mod known_failures;
 mod landing;
 mod landing_requests;
 mod left_out;
+mod lockfiles;
 mod lost_calls;
 mod machine_faults;
 mod network;
@@ -45,9 +47,12 @@ mod questions;
 mod reload;
 mod repair;
 mod reviews;
+mod rewind;
 mod routing;
 mod secrets;
+mod sharing;
 mod step;
+mod stopping;
 mod suite_questions;
 mod tamper_guard;
 mod test_edits;
@@ -59,11 +64,13 @@ pub use budget::{
     held_for_lost_calls, is_short_of_tokens, projected_cost, running_amounts, spent, unspent_grant_of_lost,
 };
 pub use checks::is_checked;
+pub use commit_message::text_of as commit_text;
+pub use companions::{as_companion, can_carry};
 pub use gate::pending_approval;
 pub use guards::visible_task;
 pub use idle::{has_short_wait, sleeps_through, sleeps_until, waits, wants_coordinator};
 pub use job_config::config_for_jobs;
-pub use landing_requests::part_to_land;
+pub use landing_requests::{landing_message, part_to_land};
 pub use network::{NETWORK_QUESTION, is_network_limited, open_network_key};
 pub use orders::{guarded_checks, order, submission};
 pub use own_work::{can_reconcile, finished_work_of, has_unlanded_own_commits, reconciled, submission_of_own_commits};
@@ -72,14 +79,16 @@ pub use proof::{proof_of_run, requires_proof};
 pub use publishing::{fresh_remarks, is_publishing, require_publishable};
 pub use questions::memorable_question;
 pub use secrets::{NO, YES, is_yes, remembered_secrets};
-pub use step::World;
+pub use sharing::share_of;
+pub use step::{Share, World};
+pub use stopping::{call_for_person, task_to_take_over};
 pub use suite_questions::answers_to_remember;
 pub use test_edits::may_edit_tests;
 pub use work::acceptance;
 
 use super::{
     command::Command,
-    event::{Event, Record},
+    event::{Event, MeasuredChange, Record},
     spec::RunSpec,
     state::{Activity, Run},
 };
@@ -101,6 +110,7 @@ pub enum Input {
     HeldUp(JobId, Option<HoldUp>),
     /// What went wrong beside a job, and does not change its outcome.
     Warned(Warning),
+    Measured(MeasuredChange),
     /// All of these, or none.
     Commands(Vec<Command>),
 }
@@ -136,6 +146,7 @@ impl Run {
             Input::Late(id, outcome) => lost_calls::take_late_result(&mut step, id, &outcome),
             Input::HeldUp(id, reason) => job_ends::note_hold_up(&mut step, id, reason),
             Input::Warned(warning) => step.warn(warning),
+            Input::Measured(change) => step.emit(Event::Measured { change: Box::new(change) }),
             Input::Commands(commands) => commands::apply_commands(&mut step, commands)?,
         }
         let records = step.into_records();
@@ -170,7 +181,8 @@ impl Run {
     }
 }
 
-/// The earliest of: a cooldown's end, the run's timeout, and the time at which the next car may leave.
+/// The earliest of: a cooldown's end, the run's timeout, the time at which the next car may leave, and the next look
+/// at the other runs of a backlog.
 fn deadline_while_running(run: &Run, world: &World) -> Option<Millis> {
     let cooldown_ends = run.cooldowns().all().iter().chain(world.cooldowns).filter_map(|cooldown| cooldown.until);
     let mut deadlines: Vec<_> = cooldown_ends.filter(|end| *end > world.now).map(|end| end.since(world.now)).collect();
@@ -181,6 +193,9 @@ fn deadline_while_running(run: &Run, world: &World) -> Option<Millis> {
         deadlines.extend(timeout.map(from_now));
         if run.lifecycle().stopping().is_none() && run.lifecycle().blocked_on_environment().is_none() {
             deadlines.extend(batching::next_departure(run, &[]).map(from_now));
+            if run.spec().options.shared.is_some() && (calls::could_start_one(run) || budget::any_is_paused(run)) {
+                deadlines.push(sharing::LOOK_AGAIN);
+            }
         }
     }
     deadlines.into_iter().min()
@@ -188,6 +203,7 @@ fn deadline_while_running(run: &Run, world: &World) -> Option<Millis> {
 
 fn apply_each_rule(step: &mut Step) {
     step.held.clear();
+    step.waits_for_others = false;
     repair::settle_tasks_with_stuck_inputs(step);
     landing::withdraw_if_outdated(step);
     judges::dismiss_unneeded(step);
@@ -199,10 +215,11 @@ fn apply_each_rule(step: &mut Step) {
     }
     base::block_if_checks_cannot_run(step);
     secrets::ask_if_blocked(step);
-    if step.run().lifecycle().blocked_on_environment().is_none() {
+    if step.run().lifecycle().blocked_on_environment().is_none() && !rewind::move_branch(step) {
         planning::plan(step);
         questions::follow_up_on_questions(step);
         base::run_checks(step);
+        rewind::resubmit(step);
         calls::start_calls(step);
         work::run_hooks(step);
         train::drive(step);

@@ -2,8 +2,8 @@
 
 use super::{base, left_out, own_work, proof, test_edits};
 use crate::{
-    brief::{Assignment, Brief, CommitRange, UnprovenWork, Upstream},
-    job::{Call, Inspection, Job, Order},
+    brief::{Assignment, Brief, CommitRange, Feedback, UnprovenWork, Upstream},
+    job::{Call, HooksJob, Inspection, Job, Order, RelockJob},
     result::Severity,
     run::{
         state::{Phase, Run, Task},
@@ -30,8 +30,8 @@ pub fn order(run: &Run, id: JobId) -> Option<Order> {
                 order.inspection = Some(inspection(run, task, run.config()));
             }
         }
-        Job::Hooks(job) => {
-            order.inspection = run.tasks().get(&job.task).map(|task| inspection(run, task, run.config()))
+        Job::Hooks(HooksJob { task, .. }) | Job::Relock(RelockJob { task, .. }) => {
+            order.inspection = run.tasks().get(task).map(|task| inspection(run, task, run.config()))
         }
         Job::Check(_)
         | Job::Prove(_)
@@ -82,7 +82,24 @@ fn inspection(run: &Run, task: &Task, config: &Config) -> Inspection {
         merges: commits_to_merge(run, task),
         run_base: Some(run.spec().base.clone()),
         has_dirty_base: run.spec().options.dirty_base,
+        request: request(run, task),
+        attachments: run.spec().options.attachments.clone(),
     }
+}
+
+fn whole_goal(run: &Run) -> String {
+    let options = &run.spec().options;
+    task_text::whole_goal(&run.spec().graph.goal, options.details.as_deref(), &options.constraints)
+}
+
+fn request(run: &Run, task: &Task) -> String {
+    let mut parts = vec![whole_goal(run), task.spec.requirements.clone()];
+    for feedback in task.feedback.all() {
+        if let Feedback::Followup { text } | Feedback::Answer { answer: text, .. } = feedback {
+            parts.push(text.clone());
+        }
+    }
+    parts.join("\n")
 }
 
 /// `feedback_given` is how much feedback the task had when the call started. A job that is ordered again gets the same.
@@ -94,7 +111,7 @@ fn brief(run: &Run, task: &Task, call: &Call, feedback_given: usize) -> Brief {
     let (earlier, new) = given.split_at(task.feedback.delivered_count().min(given.len()));
     Brief {
         assignment: assignment(run, task, call),
-        goal: task_text::goal_with_constraints(&run.spec().graph.goal, &run.spec().options.constraints),
+        goal: whole_goal(run),
         started_in: run.spec().options.flags.folder.clone(),
         language: run.config().run.language.clone(),
         requirements: requirements(run, task, about),
@@ -108,6 +125,8 @@ fn brief(run: &Run, task: &Task, call: &Call, feedback_given: usize) -> Brief {
         criterion: task.spec.judgment.as_ref().map(|judgment| judgment.criterion.clone()),
         red_at_base: base::red_on_base(run),
         upstream: upstream(run, task),
+        recent_subjects: run.spec().options.recent_subjects.clone(),
+        attachments: run.spec().options.attachments.clone(),
         digest: earlier.to_vec(),
         feedback: new.to_vec(),
     }

@@ -37,6 +37,10 @@ pub(super) fn next_own_fix_id(run: &Run) -> TaskId {
 /// Whether the repository's branches can be compared with the journal now. While a job moves one, they differ by
 /// greenrail's own doing. And a plan that may still be replaced has no room for a task of the user's.
 pub fn can_reconcile(run: &Run) -> bool {
+    // A task that was taken out is still on git's branch, and must not pass for the user's own commit.
+    if run.train().stale_tip().is_some() {
+        return false;
+    }
     run.tasks().is_planned()
         && !run.approvals().is_missing(Approval::Plan)
         && run.lifecycle().stopping().is_none()
@@ -45,7 +49,7 @@ pub fn can_reconcile(run: &Run) -> bool {
 
 /// The run as the next command will find it, for showing it. Nothing is recorded.
 pub fn reconciled(mut run: Run, changes: BranchChanges) -> Run {
-    let world = World { now: run.clock().updated, worked: run.clock().worked, cooldowns: &[], memory: &[] };
+    let world = World::at(run.clock().updated, run.clock().worked);
     reconcile(&mut Step::new(&mut run, &world), changes);
     run
 }

@@ -121,6 +121,17 @@ pub(super) fn follow_up_on_questions(step: &mut Step) {
     recall_answered_tasks(step);
 }
 
+/// Has a task wait again for those of its questions that have no answer.
+pub(super) fn raise_open_again(step: &mut Step, task: &TaskId) {
+    let open = step.run().questions().all().filter(|(_, asked)| asked.task == *task && asked.is_open());
+    step.emit_all(open.map(|(id, asked)| raised_again(id, asked)).collect());
+}
+
+fn raised_again(id: &WaitId, asked: &AskedQuestion) -> Event {
+    let question = Box::new(asked.question.clone());
+    Event::QuestionRaised { id: id.clone(), task: asked.task.clone(), question, gates: asked.gates.clone() }
+}
+
 /// Stopping a task and starting it again is no way past a hard gate: its question opens again before any call.
 fn reopen_hard_gates(step: &mut Step) {
     let run = step.run();
@@ -128,12 +139,7 @@ fn reopen_hard_gates(step: &mut Step) {
     for (id, asked) in run.questions().all() {
         if asked.is_dropped && asked.is_unanswered_hard_gate() && run.tasks().phase(&asked.task) == Some(Phase::Pending)
         {
-            events.push(Event::QuestionRaised {
-                id: id.clone(),
-                task: asked.task.clone(),
-                question: Box::new(asked.question.clone()),
-                gates: asked.gates.clone(),
-            });
+            events.push(raised_again(id, asked));
         }
     }
     step.emit_all(events);
@@ -167,7 +173,7 @@ fn recall_answered_tasks(step: &mut Step) {
     let run = step.run();
     let has_open_question =
         |task: &TaskId| run.questions().all().any(|(_, asked)| asked.task == *task && asked.is_open());
-    let answered = run.tasks().asking().filter(|task| !has_open_question(task.id()));
+    let answered = run.tasks().asking().filter(|task| !task.is_taken_over && !has_open_question(task.id()));
     step.emit_all(answered.map(|task| Event::TaskRecalled { task: task.id().clone() }).collect());
 }
 

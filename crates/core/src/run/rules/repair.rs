@@ -1,6 +1,6 @@
 //! Tasks that are stuck, and the user's repairs: resuming, one more attempt, their own fix, skipping the task, the gate again.
 
-use super::{cooldowns, gate, guards, landing, own_work, questions, reviews, routing, step::Step, work};
+use super::{cooldowns, gate, guards, landing, own_work, questions, reviews, rewind, routing, step::Step, work};
 use crate::{
     approval::Approval,
     brief::Feedback,
@@ -41,6 +41,8 @@ pub(super) fn resume(step: &mut Step) {
     if step.run().delivery().landing().is_some_and(|landing| landing.obstacle().is_some()) {
         step.emit(Event::VerdictsForgotten { tree: None });
         landing::restart(step);
+    } else {
+        landing::leave_companions(step);
     }
 }
 
@@ -71,6 +73,7 @@ pub(super) fn retry(step: &mut Step, id: &TaskId, requirements: Option<String>) 
     match task.phase {
         Phase::Failed | Phase::Cancelled | Phase::Skipped { .. } => reopen_task(step, id),
         Phase::Pending => {}
+        Phase::Asking if task.is_taken_over => give_back(step, id),
         Phase::Blocked => return Err(Refused::TaskIsBlocked { task: id.clone() }),
         Phase::Done => return Err(Refused::TaskIsDone { task: id.clone() }),
         Phase::Calling | Phase::Asking | Phase::InHooks | Phase::Candidate { .. } => {
@@ -86,13 +89,19 @@ pub(super) fn retry(step: &mut Step, id: &TaskId, requirements: Option<String>) 
     Ok(())
 }
 
+/// Ends a takeover with no new files. A question that the agent had asked still waits for its answer.
+fn give_back(step: &mut Step, id: &TaskId) {
+    step.emit(Event::TaskRecalled { task: id.clone() });
+    questions::raise_open_again(step, id);
+}
+
 /// Gives a settled task one more attempt.
 pub(super) fn reopen_task(step: &mut Step, id: &TaskId) {
     bring_back(step, id, Event::TaskReopened { task: id.clone() });
 }
 
 /// Records `event`, which makes the task pending again, and brings back all that had stopped because of that task.
-fn bring_back(step: &mut Step, id: &TaskId, event: Event) {
+pub(super) fn bring_back(step: &mut Step, id: &TaskId, event: Event) {
     reviews::recall_for_skipped(step, id);
     for dependent in skipped_with(step.run(), id) {
         reviews::recall_for_skipped(step, &dependent);
@@ -175,6 +184,7 @@ pub(super) fn verify(step: &mut Step, id: &TaskId, snapshot: Option<Box<Snapshot
         }
         questions::require_hard_gates_answered(run, id)?;
     }
+    work::warn_of_left_out(step, id, snapshot.as_deref());
     bring_back(step, id, Event::WorkSubmitted { task: id.clone(), snapshot });
     guards::continue_run(step);
     work::submit(step, id);
@@ -182,6 +192,10 @@ pub(super) fn verify(step: &mut Step, id: &TaskId, snapshot: Option<Box<Snapshot
 }
 
 pub(super) fn skip(step: &mut Step, id: &TaskId) -> Result<(), Refused> {
+    guards::require_no_moving_branch(step.run())?;
+    if guards::visible_task(step.run(), id)?.phase == Phase::Done {
+        rewind::take_out(step, id)?;
+    }
     let task = idle_task(step.run(), id)?;
     if reviews::is_required_review(step.run(), task) {
         return Err(Refused::ReviewIsRequired { task: id.clone() });

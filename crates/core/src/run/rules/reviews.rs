@@ -66,6 +66,11 @@ fn read_again(review: &Task, why: ReviewAgainReason) -> Vec<Event> {
     events
 }
 
+/// The same because the work of `task` is no longer what the review read.
+pub(super) fn read_changed_work(review: &Task, task: &TaskId) -> Vec<Event> {
+    read_again(review, ReviewAgainReason::WorkChanged { task: task.clone() })
+}
+
 /// If `id` is a skipped changeset that is about to come back, the reviews that went ahead without it have to read it.
 pub(super) fn recall_for_skipped(step: &mut Step, id: &TaskId) {
     let tasks = step.run().tasks();
@@ -123,7 +128,7 @@ pub(super) fn recall_outdated(step: &mut Step, id: &TaskId) {
                 events.push(Event::EdgeAdded { task: review.id().clone(), depends_on: new.id().clone() });
             }
         }
-        events.extend(read_again(review, ReviewAgainReason::WorkChanged { task: id.clone() }));
+        events.extend(read_changed_work(review, id));
     }
     step.emit_all(events);
 }

@@ -13,8 +13,10 @@ use crate::{
 };
 use greenrail_types::{
     graph::TaskSpec,
+    money::Money,
     time::{Millis, Timestamp},
 };
+use serde::{Deserialize, Serialize};
 
 /// Far more than any one step records.
 const MOST_RECORDS: usize = 1_000_000;
@@ -29,6 +31,31 @@ pub struct World<'a> {
     pub cooldowns: &'a [ModelCooldown],
     /// The user's remembered answers that apply to this repository.
     pub memory: &'a [Remembered],
+    /// What the other runs of its backlog take, in sum.
+    pub others: Share,
+}
+
+impl World<'_> {
+    /// A world with no other run in it, and no remembered answer.
+    pub const fn at(now: Timestamp, worked: Millis) -> Self {
+        Self {
+            now,
+            worked,
+            cooldowns: &[],
+            memory: &[],
+            others: Share { calls: 0, held: Money::ZERO, unspent: Money::ZERO },
+        }
+    }
+}
+
+/// What a run takes of the limits that its backlog shares.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    pub calls: usize,
+    /// What it has spent, and what it may spend without asking.
+    pub held: Money,
+    /// The part of `held` that it will either spend or give back, with no help from anyone.
+    pub unspent: Money,
 }
 
 /// Each event is applied as soon as it is chosen, so later rules see its effect. `run` is private, so that no rule can
@@ -39,11 +66,13 @@ pub(super) struct Step<'a> {
     pub world: &'a World<'a>,
     /// What keeps ready tasks from being called just now: a cap, or their providers.
     pub held: Vec<Wait>,
+    /// Whether a call waits only for another run of the backlog to end one of its own.
+    pub waits_for_others: bool,
 }
 
 impl<'a> Step<'a> {
     pub(super) fn new(run: &'a mut Run, world: &'a World<'a>) -> Self {
-        Self { run, records: Vec::new(), world, held: Vec::new() }
+        Self { run, records: Vec::new(), world, held: Vec::new(), waits_for_others: false }
     }
 
     pub(super) fn run(&self) -> &Run {

@@ -156,9 +156,17 @@ fn hidden_failure(run: &Run, check: &Check, before: &Seen, now: &Seen) -> Option
         return Some(Failure::NoTests { check: check.name.clone(), before: before.ran() });
     }
     let excused = known_failures::excused(run, &check.key());
+    let on_base = run.suites().fullest(&run.spec().base_tree, check).and_then(|seen| seen.tests.as_ref());
+    let mut merged = run.tasks().with_ids(run.train().merged_tasks());
+    let has_work_of_people = merged.any(|task| task.is_users_own() || task.merges().is_some());
+    // `before` may hold the work of an agent that was let change tests. That does not let it break them.
+    let is_agents_doing = |test: &TestName| !has_work_of_people && on_base.is_some_and(|tests| tests.has_passed(test));
     // A suite that was green with a red test means to allow that.
     let was_allowed = |test: &TestName| {
-        before.passed() && before.red().contains(test) && run.suite_questions().is_in_goal(test) != Some(true)
+        before.passed()
+            && before.red().contains(test)
+            && !is_agents_doing(test)
+            && run.suite_questions().is_in_goal(test) != Some(true)
     };
     let is_allowed = |test: &TestName| (excused.contains(test) || was_allowed(test)) && !proves_a_task(run, test);
     let tests = ShortList::of(now.red().iter().filter(|test| !is_allowed(test)));

@@ -1,15 +1,15 @@
 //! From a changeset's files to a candidate for the merge train: what is wrong with them at a glance, and commit hooks.
 
 use super::{
-    checks, commit_message, machine_faults, orders,
+    checks, commit_message, lockfiles, machine_faults, orders,
     routing::{self, NextBase},
     secrets,
     step::Step,
 };
 use crate::{
-    cause::{Failure, UnfitFile, UnmetCriterion},
+    cause::{Failure, Note, UnfitFile, UnmetCriterion, Warning},
     evidence::{self, CriterionState, Finding},
-    job::{HooksJob, HooksOutcome, Job},
+    job::{HooksJob, HooksOutcome, Job, RelockJob, RelockOutcome},
     result::{AgentResult, ResultStatus},
     run::{
         event::Event,
@@ -19,7 +19,7 @@ use crate::{
 use greenrail_types::{
     check::PathSet,
     ids::TaskId,
-    snapshot::{Change, ChangeStatus, Entry},
+    snapshot::{Change, ChangeStatus, Entry, Snapshot},
 };
 
 /// Each acceptance criterion, compared with the task's files and with the commands that were seen or that greenrail runs.
@@ -60,9 +60,14 @@ pub(super) fn flaw_in_files(run: &Run, task: &Task) -> Option<Failure> {
     if !work.conflicted.is_empty() {
         return Some(Failure::ConflictMarkers { paths: work.conflicted.clone() });
     }
+    if !work.clashes.is_empty() {
+        return Some(Failure::MigrationNumberTaken { clashes: work.clashes.clone() });
+    }
     if !task.spec.owned_paths.is_empty() {
         let owned = PathSet::validated(&task.spec.owned_paths);
-        let paths: Vec<_> = task.changed_paths().filter(|path| !owned.contains(path)).map(str::to_owned).collect();
+        let is_foreign =
+            |path: &&str| !owned.contains(path) && !lockfiles::goes_with_owned_manifest(task, &owned, path);
+        let paths: Vec<_> = task.changed_paths().filter(is_foreign).map(str::to_owned).collect();
         if !paths.is_empty() {
             return Some(Failure::OutsideOwnedPaths { owned: task.spec.owned_paths.clone(), paths });
         }
@@ -93,6 +98,12 @@ fn why_unfit(change: &Change, limit: u64) -> Option<UnfitFile> {
     }
 }
 
+pub(super) fn warn_of_left_out(step: &mut Step, task: &TaskId, work: Option<&Snapshot>) {
+    if let Some(files) = work.and_then(|work| work.left_out.as_deref()) {
+        step.warn(Warning::FilesLeftOut { task: task.clone(), files: files.clone() });
+    }
+}
+
 /// Sends a changeset's files on towards the train, or back to its agent with what is wrong with them.
 pub(super) fn submit(step: &mut Step, id: &TaskId) {
     let run = step.run();
@@ -110,16 +121,19 @@ pub(super) fn run_hooks(step: &mut Step) {
     }
     for id in due {
         let run = step.run();
-        let is_running = run.jobs().any_open(|job| matches!(job, Job::Hooks(hooks) if hooks.task == id));
+        let is_running = run.jobs().any_open(|job| job.rewrites() == Some(&id));
         if is_running || !checks::has_free_slot(run) {
             continue;
         }
         if let Some(task) = run.tasks().get(&id)
             && let Some(work) = task.attempt.change()
         {
-            let message = commit_message::of_task(run, task);
             let save_as = orders::next_saved_ref(run, task);
-            step.start_job(Job::Hooks(HooksJob { task: id, work, message, save_as }));
+            step.start_job(if task.needs_relock {
+                Job::Relock(RelockJob { task: id, work, onto: run.head().clone(), save_as })
+            } else {
+                Job::Hooks(HooksJob { task: id, work, message: commit_message::of_task(run, task), save_as })
+            });
         }
     }
 }
@@ -140,5 +154,21 @@ pub(super) fn end_hooks(step: &mut Step, id: &TaskId, outcome: &HooksOutcome) {
     match failure {
         Some(failure) => routing::fail_attempt(step, id, failure, NextBase::Same),
         None => step.emit(Event::CandidateReady { task: id.clone() }),
+    }
+}
+
+pub(super) fn end_relock(step: &mut Step, id: &TaskId, outcome: &RelockOutcome) {
+    match outcome {
+        RelockOutcome::Resolved { .. } => {
+            let note = Note::Relocked { task: id.clone() };
+            if !step.run().notes().contains(&note) {
+                step.note(note);
+            }
+            submit(step, id);
+        }
+        RelockOutcome::Conflict { paths } => {
+            let failure = Failure::ConflictWithRunBranch { paths: paths.clone() };
+            routing::fail_attempt(step, id, failure, NextBase::RunBranchTip);
+        }
     }
 }

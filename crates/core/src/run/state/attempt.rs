@@ -3,7 +3,7 @@
 use crate::{
     brief::CommitRange,
     job::{Call, CallEnd, CallOutcome, ProveJob, ProveOutcome, Session},
-    result::{AgentResult, Reported},
+    result::{AgentResult, Reported, ResultStatus},
 };
 use greenrail_types::{
     ids::ModelName,
@@ -30,6 +30,8 @@ pub struct Attempt {
     pub trial: Option<Box<(ProveJob, ProveOutcome)>>,
     /// The commit message, as the repository's hooks left it.
     pub commit_message: Option<String>,
+    /// The latest commit message that an agent proposed.
+    pub proposed_message: Option<String>,
     pub result: Option<AgentResult>,
     /// Files that the result's evidence names, and that do not exist.
     pub missing_files: Vec<String>,
@@ -45,6 +47,12 @@ impl Attempt {
 
     pub fn changed_paths(&self) -> impl Iterator<Item = &str> {
         self.work.iter().flat_map(|work| &work.changes).map(|change| change.path.as_str())
+    }
+
+    /// What the agent says of its files. The summary of one that asked a question, or gave up, is not about those.
+    pub fn summary(&self) -> Option<&str> {
+        let completed = self.result.as_ref().filter(|result| result.status == ResultStatus::Completed);
+        completed.map(|result| result.summary.trim()).filter(|summary| !summary.is_empty())
     }
 
     /// The agent's words for why no test can show its work.
@@ -71,6 +79,9 @@ impl Attempt {
             Reported::Result(result) => Some(result.clone()),
             Reported::Nothing | Reported::Malformed(_) => None,
         };
+        if let Some(message) = self.result.as_ref().and_then(|result| result.commit.clone()) {
+            self.proposed_message = Some(message);
+        }
         self.missing_files.clone_from(&outcome.missing_files);
         if outcome.tool_calls > 0 {
             self.commands.get_or_insert_default().extend(outcome.commands.iter().cloned());

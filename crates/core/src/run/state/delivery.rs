@@ -3,6 +3,7 @@
 use crate::{
     brief::CommitRange,
     cause::LandingObstacle,
+    job::{Carried, Companion},
     run::{event::LandingKind, spec::RunSpec},
 };
 use greenrail_types::ids::Oid;
@@ -20,6 +21,8 @@ pub struct Delivery {
     merged_target: Option<String>,
     /// The landings that stand, oldest first.
     landings: Vec<CompletedLanding>,
+    /// What other runs have landed for this one, even if it has been undone since.
+    moves_by_others: Vec<CommitRange>,
     /// The commit from which the run's work has yet to land.
     unlanded_from: Oid,
     /// A landing was undone by a revert, which leaves the run's commits in the history of the user's branch.
@@ -41,6 +44,9 @@ enum Request {
 pub struct Landing {
     pub branch: String,
     pub kind: LandingKind,
+    /// The user's own message for the one commit that the work becomes.
+    pub message: Option<String>,
+    pub companions: Vec<Companion>,
     pub progress: LandingProgress,
 }
 
@@ -48,8 +54,8 @@ pub struct Landing {
 pub enum LandingProgress {
     /// The commit that the branch should move to has yet to be made.
     Requested,
-    /// The branch is to move by `moves`, once `tree` has passed its checks.
-    Staged { moves: CommitRange, tree: Oid },
+    /// The branch is to move by `moves`, once `tree` has passed its checks. They end with what is `carried`.
+    Staged { moves: CommitRange, tree: Oid, carried: Vec<Carried> },
     /// `upstream` is the branch's tip, if a follow-up that merges it in can get past the obstacle.
     Obstructed { obstacle: LandingObstacle, upstream: Option<Oid> },
 }
@@ -57,12 +63,16 @@ pub enum LandingProgress {
 #[derive(Clone, Debug, PartialEq)]
 pub struct CompletedLanding {
     pub branch: String,
-    /// How the user's branch moved.
+    /// How the user's branch moved for this run's work.
     pub moved: CommitRange,
     pub tree: Oid,
     /// What it took from the run branch.
     pub work: CommitRange,
     pub partial: bool,
+    /// The work of other runs that landed on top of it.
+    pub carried: Vec<Carried>,
+    /// It came on top of another run's work, so the user's branch was never at `moved.from`.
+    pub was_carried: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +97,11 @@ impl Landing {
         }
     }
 
+    /// The companions' work that the staged commit holds.
+    pub fn carried(&self) -> &[Carried] {
+        if let LandingProgress::Staged { carried, .. } = &self.progress { carried } else { &[] }
+    }
+
     fn staged_move(&self) -> Option<&CommitRange> {
         match &self.progress {
             LandingProgress::Staged { moves, .. } => Some(moves),
@@ -104,6 +119,7 @@ impl Delivery {
             request: Request::None,
             merged_target: None,
             landings: Vec::new(),
+            moves_by_others: Vec::new(),
             unlanded_from: spec.base.clone(),
             was_reverted: false,
             last_delivery: None,
@@ -150,6 +166,10 @@ impl Delivery {
         &self.landings
     }
 
+    pub fn has_known_move(&self, moves: &CommitRange) -> bool {
+        self.moves_by_others.contains(moves)
+    }
+
     pub fn unlanded_from(&self) -> &Oid {
         &self.unlanded_from
     }
@@ -169,8 +189,7 @@ impl Delivery {
         ends.chain(self.landing().and_then(Landing::upstream)).chain([&self.unlanded_from])
     }
 
-    pub(super) fn request(&mut self, branch: &str, kind: &LandingKind) {
-        let landing = Landing { branch: branch.to_owned(), kind: kind.clone(), progress: LandingProgress::Requested };
+    pub(super) fn request(&mut self, landing: Landing) {
         self.request = Request::Open(Box::new(landing));
     }
 
@@ -200,18 +219,38 @@ impl Delivery {
     /// The staged landing has happened. `head` is the tip of the run branch.
     pub(super) fn complete_landing(&mut self, head: &Oid) {
         let Request::Open(landing) = mem::replace(&mut self.request, Request::None) else { return };
-        let Landing { branch, kind, progress } = *landing;
-        let LandingProgress::Staged { moves, tree } = progress else { return };
+        let Landing { branch, kind, progress, .. } = *landing;
+        let LandingProgress::Staged { moves: mut moved, tree, carried } = progress else { return };
+        if let Some(first) = carried.first() {
+            moved.to = first.moves.from.clone();
+        }
         let partial = matches!(kind, LandingKind::Partial { .. });
-        let upto = if let LandingKind::Partial { upto, .. } = kind { upto } else { head.clone() };
-        let from = mem::replace(&mut self.unlanded_from, upto.clone());
-        self.landings.push(CompletedLanding {
-            branch,
-            moved: moves,
-            tree,
-            work: CommitRange { from, to: upto },
-            partial,
+        let work = self.work_upto(if let LandingKind::Partial { upto, .. } = &kind { upto } else { head });
+        self.add_landing(CompletedLanding { branch, moved, tree, work, partial, carried, was_carried: false });
+    }
+
+    /// `head` and `tree` are those of the run branch.
+    pub(super) fn land_with_other(&mut self, branch: &str, moves: &CommitRange, head: &Oid, tree: &Oid) {
+        self.request = Request::None;
+        self.moves_by_others.push(moves.clone());
+        self.add_landing(CompletedLanding {
+            branch: branch.to_owned(),
+            moved: moves.clone(),
+            tree: tree.clone(),
+            work: self.work_upto(head),
+            partial: false,
+            carried: Vec::new(),
+            was_carried: true,
         });
+    }
+
+    fn work_upto(&self, upto: &Oid) -> CommitRange {
+        CommitRange { from: self.unlanded_from.clone(), to: upto.clone() }
+    }
+
+    fn add_landing(&mut self, landing: CompletedLanding) {
+        self.unlanded_from = landing.work.to.clone();
+        self.landings.push(landing);
         self.merged_target = None;
         self.last_delivery = Some(DeliveryEnd::Landed);
     }

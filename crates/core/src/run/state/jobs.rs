@@ -3,7 +3,7 @@
 use crate::{
     cause::{HoldUp, Program},
     job::{Call, Job, Outcome},
-    run::state::Clock,
+    run::{event::AfterCall, state::Clock},
 };
 use greenrail_types::{
     ids::JobId,
@@ -38,6 +38,8 @@ pub struct OpenJob {
     pub acknowledged_grant: Amount,
     /// For a call: it has spent its grant, and gets no more.
     pub is_refused_more: bool,
+    /// For a call that a person has broken off.
+    pub after_call: Option<AfterCall>,
 }
 
 impl Jobs {
@@ -120,6 +122,7 @@ impl Jobs {
             feedback_given,
             acknowledged_grant: if let Job::Call(call) = job { call.grant } else { Amount::ZERO },
             is_refused_more: false,
+            after_call: None,
         };
         self.open.insert(id, open);
         self.last = id.0;

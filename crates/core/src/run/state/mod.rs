@@ -50,7 +50,7 @@ pub use train::{Car, Train};
 pub use waverings::Waverings;
 
 use super::{
-    event::{Event, Record, Status},
+    event::{Event, MeasuredChange, Record, Status},
     spec::RunSpec,
     task_kind::Origin,
 };
@@ -91,6 +91,7 @@ pub struct Run {
     publishing: Publishing,
     warnings: Vec<Warning>,
     notes: Vec<Note>,
+    measured: Option<Box<MeasuredChange>>,
 }
 
 /// How far a run has come, as of its latest event.
@@ -136,6 +137,7 @@ impl Run {
             publishing: Publishing::default(),
             warnings: Vec::new(),
             notes: Vec::new(),
+            measured: None,
             spec,
         };
         let tasks = run.spec.graph.tasks.clone();
@@ -275,6 +277,16 @@ impl Run {
         let unlanded_from = self.delivery.unlanded_from();
         let fixed = self.publishing.shared_commits().chain([unlanded_from]);
         fixed.max_by_key(|commit| self.train.position(commit)).unwrap_or(unlanded_from)
+    }
+
+    /// How many tasks of the run branch that leaves as they are.
+    pub fn fixed_tasks(&self) -> usize {
+        self.train.position(self.rewritable_from()).unwrap_or_default()
+    }
+
+    /// The size of [`Self::own_change`]. `None` if that has changed since the run was last at rest.
+    pub fn measured(&self) -> Option<&MeasuredChange> {
+        self.measured.as_deref().filter(|measured| measured.range == self.own_change())
     }
 
     /// All that the run changed, without what it merged in from the user's branch.

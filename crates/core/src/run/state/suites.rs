@@ -119,6 +119,14 @@ impl Suites {
         self.by_tree.entry(job.tree.clone()).or_default().insert(key, seen);
     }
 
+    /// The run branch has gone back to its first `tasks` tasks.
+    pub(super) fn forget_acceptance_after(&mut self, tasks: usize) {
+        for of_check in self.by_check.values_mut() {
+            of_check.green_since.take_if(|since| *since > tasks);
+            of_check.last_green.take_if(|(at, _)| *at > tasks);
+        }
+    }
+
     /// Records that this tree, which holds `tasks` tasks, was accepted with the checks that have passed on it.
     pub(super) fn accept(&mut self, tree: &Oid, tasks: usize) {
         for (key, _) in self.by_tree.get(tree).into_iter().flatten().filter(|(_, seen)| seen.passed()) {

@@ -25,6 +25,10 @@ pub struct Task {
     pub remaining_path: Millis,
 
     pub phase: Phase,
+    /// In [`Phase::Asking`]: a person works on its files, in its agent's own program.
+    pub is_taken_over: bool,
+    /// In [`Phase::InHooks`]: its lockfiles are to be made anew first.
+    pub needs_relock: bool,
     /// `None` until a failure has moved the task from where it began. See [`Task::route`].
     pub(super) changed_route: Option<Route>,
     pub attempt: Attempt,
@@ -48,9 +52,9 @@ pub enum Phase {
     /// Waits for its inputs, a slot, a model or money.
     Pending,
     Calling,
-    /// Waits for its questions to be decided.
+    /// Waits for its questions to be decided, or for the person who has taken it over.
     Asking,
-    /// Waits for the repository's commit hooks.
+    /// Waits for the repository's commit hooks, or for a package manager.
     InHooks,
     /// Its work waits for a car of the merge train, or is in one.
     Candidate {
@@ -157,6 +161,8 @@ impl Task {
             is_review: false,
             remaining_path: Millis(0),
             phase: Phase::Pending,
+            is_taken_over: false,
+            needs_relock: false,
             changed_route: None,
             attempt: Attempt::default(),
             counts: TaskCounts::default(),

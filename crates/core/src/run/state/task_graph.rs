@@ -245,6 +245,10 @@ impl TaskGraph {
         let before = task.phase;
         self.index.remove(index, task, &self.layout);
         change(task);
+        if task.phase != before {
+            task.is_taken_over = false;
+            task.needs_relock = false;
+        }
         self.index.insert(index, task, &self.layout);
         self.index.update_dependents(index, before, &self.tasks, &self.layout);
     }

@@ -17,6 +17,13 @@ pub struct Train {
     tips: Vec<(Oid, Oid)>,
     /// For each commit that has been on the run branch, how many of `merged_tasks` it holds.
     positions: HashMap<Oid, usize>,
+    /// How many of `merged_tasks` the run branch held each time that it had moved. Only those trees were checked.
+    stops: Vec<usize>,
+    /// Where git still has the run branch, after it has gone back.
+    stale_tip: Option<Oid>,
+    /// The finished tasks that left the run branch when it went back, in their order.
+    returning: Vec<TaskId>,
+    was_rewound: bool,
     /// The first is merged onto `head`, and each other onto the one ahead of it. Only the last can be unmerged.
     cars: Vec<Car>,
 }
@@ -47,6 +54,10 @@ impl Train {
             merged_tasks: Vec::new(),
             tips: Vec::new(),
             positions: [(base.clone(), 0)].into(),
+            stops: Vec::new(),
+            stale_tip: None,
+            returning: Vec::new(),
+            was_rewound: false,
             cars: Vec::new(),
         }
     }
@@ -66,6 +77,23 @@ impl Train {
     /// The commit and the tree that hold the first `tasks` of the merged tasks. `None` for the base.
     pub fn tip_with(&self, tasks: usize) -> Option<&(Oid, Oid)> {
         self.tips.get(tasks.checked_sub(1)?)
+    }
+
+    /// Each tree at which the run branch has stood, oldest first, with the number of its tasks.
+    pub(crate) fn stops(&self) -> impl DoubleEndedIterator<Item = (usize, &Oid)> {
+        self.stops.iter().filter_map(|&tasks| Some((tasks, &self.tip_with(tasks)?.1)))
+    }
+
+    pub fn stale_tip(&self) -> Option<&Oid> {
+        self.stale_tip.as_ref()
+    }
+
+    pub(crate) fn returning(&self) -> &[TaskId] {
+        &self.returning
+    }
+
+    pub(crate) fn was_rewound(&self) -> bool {
+        self.was_rewound
     }
 
     pub fn cars(&self) -> &[Car] {
@@ -144,11 +172,47 @@ impl Train {
         self.head_tree = tree.clone();
         self.positions.entry(tip.clone()).or_insert(self.merged_tasks.len());
         self.tips.push((tip.clone(), tree.clone()));
+        self.stale_tip = None;
+        self.add_stop();
     }
 
-    pub(super) fn squash(&mut self, commit: &Oid) {
+    pub(super) fn add_stop(&mut self) {
+        self.stops.push(self.merged_tasks.len());
+    }
+
+    /// All but the first `fixed` tasks are now one commit.
+    pub(super) fn squash(&mut self, commit: &Oid, fixed: usize) {
         self.head = commit.clone();
         self.positions.insert(commit.clone(), self.merged_tasks.len());
+        self.stops.retain(|tasks| *tasks <= fixed);
+        self.add_stop();
+        if let Some((tip, _)) = self.tips.last_mut() {
+            *tip = commit.clone();
+        }
+    }
+
+    /// Goes back to the first `keep` tasks, and gives the others.
+    pub(super) fn rewind(&mut self, keep: usize, base: &Oid, base_tree: &Oid) -> Vec<TaskId> {
+        let (head, tree) = self.tip_with(keep).cloned().unwrap_or_else(|| (base.clone(), base_tree.clone()));
+        if head != self.head {
+            self.stale_tip.get_or_insert(std::mem::replace(&mut self.head, head));
+        }
+        self.head_tree = tree;
+        self.tips.truncate(keep);
+        self.stops.retain(|tasks| *tasks <= keep);
+        self.positions.retain(|_, tasks| *tasks <= keep);
+        self.was_rewound = true;
+        let left = self.merged_tasks.split_off(keep.min(self.merged_tasks.len()));
+        self.returning.splice(..0, left.clone());
+        left
+    }
+
+    pub(super) fn note_branch_moved(&mut self) {
+        self.stale_tip = None;
+    }
+
+    pub(super) fn forget_returning(&mut self, task: &TaskId) {
+        self.returning.retain(|other| other != task);
     }
 
     /// Records that `commit`, of the user's branch, holds the same tasks as `known`.

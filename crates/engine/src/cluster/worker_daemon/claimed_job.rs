@@ -168,6 +168,12 @@ impl ClaimedJob {
                 return broken(Problem::CommitsNotInExchange { problem: Box::new(error.to_problem()) });
             }
         }
+        if let Some(brief) = &self.queued.order.brief
+            && let Err(error) =
+                crate::attachments::unpack(&self.home, &self.lease.run, &brief.attachments, &self.queued.attachments)
+        {
+            return broken(error.to_problem());
+        }
         if let Some(packed) = &self.queued.hooks
             && let Err(error) = self.worker.unpack_job_hooks(self.lease.job, packed)
         {

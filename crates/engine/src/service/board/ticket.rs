@@ -7,7 +7,7 @@ use crate::{
         Service,
         publishing::remote::address_of,
         repo_key,
-        runs::prepare::{StartRequest, Work},
+        runs::{prepare::StartRequest, work::Work},
     },
 };
 use greenrail_git::Repo;
@@ -16,7 +16,7 @@ use greenrail_hosted::{
     forge::{self, ForgeLocator},
     ticket::{self, TrackerItem},
 };
-use greenrail_types::{config::Overrides, ids::RunId};
+use greenrail_types::{config::Overrides, ids::RunId, publication::Project};
 
 /// An item that has been found, and not yet read.
 pub struct FoundItem {
@@ -48,6 +48,10 @@ impl Service {
         self.id_of_item(repo, &format!("asana/{task}"), task)
     }
 
+    pub(crate) fn id_of_issue(&self, repo: &Repo, project: &Project, number: u64) -> Result<RunId> {
+        self.id_of_item(repo, &format!("{}/{}/{number}", project.api_url, project.repo), &number.to_string())
+    }
+
     fn id_of_item(&self, repo: &Repo, name: &str, number: &str) -> Result<RunId> {
         let [local, usual] = [repo_key(repo), self.key_in_store(repo)?].map(|key| ticket::run_id(&key, name, number));
         // A run that was copied to a shared store has the id that it got on this machine.
@@ -76,8 +80,7 @@ impl Service {
                  https://gitlab.com/GROUP/NAME/-/issues/12",
             )
         })?;
-        let name = format!("{}/{}/{number}", project.api_url, project.repo);
-        let id = self.id_of_item(&repo, &name, &number.to_string())?;
+        let id = self.id_of_issue(&repo, &project, number)?;
         let read = move || {
             Ok(forge::connect(
                 &project,

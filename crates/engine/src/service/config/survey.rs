@@ -14,6 +14,7 @@ use greenrail_exec::diagnose_program;
 use greenrail_git::Repo;
 use greenrail_input::{Problem, ProblemKind};
 use greenrail_types::{
+    attachment::Attachment,
     config::{Agent, Config, StoreSettings},
     ids::{AgentName, ModelName},
     text::ShortList,
@@ -43,15 +44,15 @@ pub(crate) struct ServingAgent<'a> {
     pub cap_warning: Option<Warning>,
 }
 
-pub(crate) fn dirty_warning(repo: &Repo) -> Result<Option<Warning>> {
-    let mut dirty = repo.dirty_paths()?;
+pub(crate) fn dirty_warning(mut dirty: Vec<PathBuf>, attached: &[Attachment]) -> Option<Warning> {
+    dirty.retain(|path| !attached.iter().any(|attachment| attachment.place() == path.to_str()));
     // `greenrail.toml` and the roles are read from the checkout even if they are not committed, so they need no
     // warning. For a new folder, git reports the folder and not the files in it.
     let roles = Path::new(greenrail_agents::roles::REPO_DIR);
     let is_role = |path: &Path| path.starts_with(roles) || roles.starts_with(path);
     dirty.retain(|path| path != Path::new(REPOSITORY_FILE) && !is_role(path));
     let paths = ShortList::of(dirty.iter().map(|path| path.display()));
-    Ok((!dirty.is_empty()).then_some(Warning::UncommittedChanges { paths }))
+    (!dirty.is_empty()).then_some(Warning::UncommittedChanges { paths })
 }
 
 pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<ServingAgent<'a>> {

@@ -5,6 +5,7 @@ use super::remote::{PublishRemote, one_line};
 use crate::{
     error::{Error, Kind, OrRefuse, Result},
     options::Effect,
+    pull_request_body::pull_request_body,
     service::Service,
 };
 use greenrail_core::{
@@ -18,7 +19,6 @@ use greenrail_types::{
     ids::RunId,
     publication::{Draft, Project, Publication},
 };
-use greenrail_view::pull_request_body;
 use serde::Serialize;
 use std::collections::HashSet;
 
@@ -126,9 +126,12 @@ impl Service {
         };
         self.validate_command(id, command.clone())?;
         let draft = draft.map(|(draft, existing)| PullRequestPlan {
-            proposal: forge::pull_request_content(&pull_request_body(&run), &draft, existing.as_ref(), &|text| {
-                masker.mask(text)
-            }),
+            proposal: forge::pull_request_content(
+                &pull_request_body(&destination.repo, &run),
+                &draft,
+                existing.as_ref(),
+                &|text| masker.mask(text),
+            ),
             existing: existing.map(|pull| pull.id.url),
             forge: draft.project.kind,
             api_url: draft.project.api_url,

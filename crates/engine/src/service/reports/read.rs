@@ -8,17 +8,18 @@ use crate::{
     error::{OrRefuse, Result},
     journal::{self, Summary},
     log::OrLog,
-    notify,
+    measure, notify,
     options::RunScope,
     panes,
     service::{Service, repositories::Repository, runs::holder::UnresponsiveHolder},
     user_text,
 };
-use greenrail_core::{cause::WaitKind, run::Run};
+use greenrail_core::{brief::CommitRange, cause::WaitKind, run::Run};
 use greenrail_exec::Masker;
 use greenrail_git::Repo;
 use greenrail_store::RunRow;
 use greenrail_types::{
+    change_size::FileSize,
     graph::Graph,
     ids::{Oid, RunId, TaskId},
 };
@@ -128,12 +129,23 @@ impl Service {
 
     /// Writes the patch of the whole run, or of one task's latest files.
     pub fn diff(&self, id: &RunId, task: Option<&TaskId>, out: &mut dyn Write) -> Result<()> {
+        let (repo, range) = self.change_of(id, task)?;
+        Ok(repo.write_patch(&range.from, &range.to, out)?)
+    }
+
+    /// The same change as the size of each file.
+    pub fn diff_stat(&self, id: &RunId, task: Option<&TaskId>) -> Result<Vec<FileSize>> {
+        let (repo, range) = self.change_of(id, task)?;
+        Ok(measure::files(&repo, &range)?)
+    }
+
+    fn change_of(&self, id: &RunId, task: Option<&TaskId>) -> Result<(Repo, CommitRange)> {
         let run = if task.is_some() { self.load(id)? } else { self.load_with_branch_changes(id)? };
         let range = match task {
             Some(task) => work_of(&run, task).or_refuse(id)?,
             None => run.own_change(),
         };
-        Ok(self.repo_with(&run, &range)?.write_patch(&range.from, &range.to, out)?)
+        Ok((self.repo_with(&run, &range)?, range))
     }
 
     /// The pager that git would use for a diff in the run's repository, as a piece of shell.

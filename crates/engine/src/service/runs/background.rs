@@ -1,13 +1,16 @@
 //! Starts and steers runs for a server. A server never holds a run itself: it hands each to a detached coordinator.
 
 use super::{
-    prepare::{self, StartRequest, Work},
+    prepare::{self, StartRequest},
     session::{NoObserver, Session},
     steer::{Acted, ResumeRequest},
+    work::Work,
 };
 use crate::{
     error::{Error, Kind, OrRefuse, Result},
+    files::{read_regular, resolved},
     journal::now,
+    named_files,
     request::{Remember, Request},
     service::{Service, repositories::Repository},
     threads::lock,
@@ -20,23 +23,50 @@ use greenrail_core::{
 use greenrail_input::graph::GraphContext;
 use greenrail_types::ids::RunId;
 use greenrail_view::{Action, Holder, RunView, commands_for};
+use std::path::Path;
 
 impl Service {
     /// Starts a run and detaches it. If this repository has run the same graph under the same id before, this returns
     /// that run and starts nothing.
     pub fn start_in_background(&self, repository: &Repository, mut request: StartRequest) -> Result<RunId> {
         let service = self.in_repository(repository)?;
+        service.fit_to(repository, &mut request)?;
+        let _lock = lock(&self.process.starting);
+        match service.earlier_run(repository, &request.work)? {
+            Some(id) => Ok(id),
+            None => detach_silently(service.start(service.prepare(&request)?)?),
+        }
+    }
+
+    /// Completes a client's request. A client may be far away, so it can name only files of the repository's checkout.
+    pub(crate) fn fit_to(&self, repository: &Repository, request: &mut StartRequest) -> Result<()> {
+        let document = if let Work::GoalFile(path) = &request.work { Some(path) } else { None };
+        request.attach.iter().chain(document).try_for_each(|path| self.require_in_checkout(path))?;
         if request.base.is_none() {
             // The full name, so that git does not take a tag of the same name.
             request.base = repository.default_branch.as_ref().map(|branch| format!("refs/heads/{branch}"));
         }
         request.options.flags.registered_checks.clone_from(&repository.checks);
         request.options.wait = true;
-        let _lock = lock(&self.process.starting);
-        match service.earlier_run(repository, &request.work)? {
-            Some(id) => Ok(id),
-            None => detach_silently(service.start(service.prepare(&request)?)?),
+        Ok(())
+    }
+
+    pub(crate) fn require_in_checkout(&self, path: &Path) -> Result<()> {
+        let real = resolved(&self.dir.join(path));
+        let start = read_regular(&real, 1 << 20).unwrap_or_default();
+        if named_files::holds_credentials(&real, &start) {
+            let why = format!("{} may hold credentials, so only the person can give it to a run", path.display());
+            return Err(Error::refused(Kind::Forbidden, why));
         }
+        let is_private = real.iter().any(|name| name == ".git");
+        if real.starts_with(self.repo()?.root()) && !is_private {
+            return Ok(());
+        }
+        let why = format!(
+            "{} is not one of the project's files; copy it into the checkout, and name that copy",
+            path.display()
+        );
+        Err(Error::refused(Kind::Forbidden, why))
     }
 
     /// Applies a command. If the command ends the run, this returns only after the run has ended.
@@ -86,7 +116,7 @@ impl Service {
     /// asked to confirm a command that cannot work.
     pub fn validate_command(&self, id: &RunId, command: Command) -> Result<()> {
         let mut run = self.load_with_branch_changes(id)?;
-        let world = World { now: now(), worked: run.clock().worked, cooldowns: &[], memory: &[] };
+        let world = World::at(now(), run.clock().worked);
         run.receive(Input::Commands(vec![command]), &world).map(drop).or_refuse(id)
     }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod background;
 pub(crate) mod holder;
+pub(crate) mod land_together;
 pub(crate) mod manual_fix;
 pub(crate) mod pins;
 pub(crate) mod plan_file;
@@ -9,3 +10,5 @@ pub(crate) mod prepare;
 pub(crate) mod run_id;
 pub(crate) mod session;
 pub(crate) mod steer;
+pub(crate) mod takeover;
+pub(crate) mod work;

@@ -1,7 +1,11 @@
 //! Prepares a run: reads its inputs, and checks everything that can be checked before the run exists.
 
-use super::run_id::id_from_goal;
+use super::{
+    run_id::id_from_goal,
+    work::{ReadWork, Work},
+};
 use crate::{
+    attachments::Attached,
     error::{Error, Kind, Result},
     files::path_text,
     journal::now,
@@ -34,36 +38,34 @@ use greenrail_types::{
     graph::Graph,
     ids::{Oid, RunId},
     role::Roles,
+    text::ShortList,
     time::Millis,
 };
 use greenrail_view::PlanView;
+use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
-#[derive(Clone, Debug)]
-pub enum Work {
-    Goal(String),
-    /// Relative to the service's directory.
-    GraphFile(PathBuf),
-    /// What a graph file would hold.
-    Graph(serde_json::Value),
-}
+/// How many of the repository's commits show an agent its style.
+const RECENT_COMMITS: usize = 8;
 
 /// The [`Problem::file`] of a problem in a [`Work::Graph`].
 pub const GRAPH_VALUE: &str = "graph";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StartRequest {
     pub work: Work,
     pub id: Option<String>,
     pub base: Option<String>,
     pub include_dirty: bool,
+    /// Relative to the service's directory.
+    pub attach: Vec<PathBuf>,
     pub options: Options,
 }
 
 impl StartRequest {
     /// A request that starts from the commit at HEAD, with the graph's id or a generated one.
     pub fn of(work: Work, options: Options) -> Self {
-        Self { work, id: None, base: None, include_dirty: false, options }
+        Self { work, id: None, base: None, include_dirty: false, attach: Vec::new(), options }
     }
 }
 
@@ -72,6 +74,7 @@ pub struct Prepared {
     pub(crate) repo: Repo,
     pub(crate) spec: RunSpec,
     pub(crate) include_dirty: bool,
+    pub(crate) attached: Attached,
     start_notes: StartNotes,
     /// Holds what was logged during the preparation, until the run exists.
     pub(crate) log: RunLog,
@@ -79,7 +82,7 @@ pub struct Prepared {
 
 impl Prepared {
     pub(crate) fn begin(&self, spec: RunSpec, memory: &[Remembered]) -> (Run, Vec<Record>) {
-        let world = World { now: now(), worked: Millis(0), cooldowns: &[], memory };
+        let world = World { memory, ..World::at(now(), Millis(0)) };
         Run::start(spec, self.start_notes.warnings.clone(), self.start_notes.notes.clone(), &world)
     }
 
@@ -112,11 +115,12 @@ impl Service {
         let log = RunLog::pending();
         let _in_run = log.span().entered();
         let repo = self.repo()?;
-        let find_dirty_hint = || if request.include_dirty { Ok(None) } else { dirty_warning(&repo) };
-        let (dirty_hint, start) = in_parallel(find_dirty_hint, || starting_point(&repo, request));
-        let (base, target) = start.map_err(Error::before_any_change)?;
+        let find_dirty = || if request.include_dirty { Ok(Vec::new()) } else { repo.dirty_paths() };
+        let (dirty, start) = in_parallel(find_dirty, || starting_point(&repo, request));
+        let StartingPoint { base, target, signer, recent_subjects } = start.map_err(Error::before_any_change)?;
         self.home.require_outside(repo.root())?;
-        let mut options = request.options.clone();
+        let mut attached = Attached::read(&self.dir, &request.attach)?;
+        let mut options = Options { signer: Some(signer), recent_subjects, ..request.options.clone() };
         let uncommitted = if request.include_dirty { repo.dirty_paths()? } else { Vec::new() };
         options.flags.folder = self.subfolder(&repo, &base, &uncommitted);
         let (settings, roles, mut graph) = self.read_inputs(&repo, request, &options.flags)?;
@@ -148,7 +152,22 @@ impl Service {
         }
         let masker = user_text::masker(&repo, &config);
         user_text::mask(user_text::in_graph(&mut graph), &masker);
-        user_text::mask(&mut options.constraints, &masker);
+        user_text::mask(
+            options.constraints.iter_mut().chain(&mut options.details).chain(&mut options.recent_subjects),
+            &masker,
+        );
+        // Anyone may have written a ticket, or what a pipe carries, so those words bring no file in.
+        if options.ticket.is_none() && !matches!(request.work, Work::Piped(_)) && !request.include_dirty {
+            let words: Vec<_> =
+                user_text::in_graph(&mut graph).into_iter().chain(&mut options.details).map(|text| &**text).collect();
+            attached.add_named_in(&words.join("\n"), &repo, &base, &self.dir)?;
+        }
+        attached.mask(&masker);
+        options.attachments = attached.list();
+        if !options.attachments.is_empty() {
+            let names = ShortList::of(options.attachments.iter().map(|it| it.place().unwrap_or(&it.name)));
+            start_notes.notes.push(Note::Attached { names });
+        }
         if let Some(ticket) = &mut options.ticket {
             user_text::mask(&mut ticket.acceptance, &masker);
             start_notes.notes.push(Note::GoalFromTicket { url: ticket.url.clone() });
@@ -165,7 +184,7 @@ impl Service {
         let id = given.unwrap_or_else(|| id_from_goal(&graph.goal));
         options.backlog.retain(|other| other.as_str() != id);
         problems.extend(self.problem_with_id(&repo, &id)?);
-        start_notes.warnings.extend(dirty_hint?);
+        start_notes.warnings.extend(dirty_warning(dirty?, &options.attachments));
         let hooks = repo.commit_hooks()?;
         options.wants_proof = graph.tasks.is_empty();
         if options.wants_proof || config.run.proof.is_some() {
@@ -188,7 +207,7 @@ impl Service {
         if store.url.is_some() {
             problems.extend(self.adapt_for_workers(&repo, &mut spec, &store)?);
         }
-        let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, start_notes, log };
+        let prepared = Prepared { repo, spec, include_dirty: request.include_dirty, attached, start_notes, log };
         problems.extend(prepared.lack_of_checks());
         if problems.is_empty() { Ok(prepared) } else { Err(Problems(problems).into()) }
     }
@@ -201,13 +220,10 @@ impl Service {
         let roles = gather(self.roles(repo), &mut problems)?;
         let config = settings.as_ref().map(|settings| &settings.config);
         let context = roles.as_ref().map(|(roles, _)| GraphContext { roles, config, unchecked: true });
-        let graph = match (&request.work, context) {
-            (Work::Goal(goal), _) if goal.trim().is_empty() => {
-                return Err(Error::refused(Kind::InvalidArgument, "the goal is empty; say what should be done"));
-            }
-            (Work::Goal(goal), _) => Some(Graph::of_goal(goal)),
-            (Work::GraphFile(path), Some(context)) => gather(self.read_graph(path, &context), &mut problems)?,
-            (Work::Graph(value), Some(context)) => gather(read_value(value, &context), &mut problems)?,
+        let graph = match (self.read_work(repo, &request.work)?, context) {
+            (ReadWork::Goal(goal), _) => Some(Graph::of_goal(&goal)),
+            (ReadWork::GraphFile(path), Some(context)) => gather(self.read_graph(&path, &context), &mut problems)?,
+            (ReadWork::Graph(value), Some(context)) => gather(read_value(&value, &context), &mut problems)?,
             (_, None) => None,
         };
         match (settings, roles, graph) {
@@ -259,10 +275,17 @@ fn gather<T>(result: Result<T>, problems: &mut Vec<Problem>) -> Result<Option<T>
     }
 }
 
-/// The commit to start from, and the branch to land on.
-fn starting_point(repo: &Repo, request: &StartRequest) -> Result<(Oid, Option<String>)> {
+struct StartingPoint {
+    base: Oid,
+    /// The branch to land on.
+    target: Option<String>,
+    signer: String,
+    recent_subjects: Vec<String>,
+}
+
+fn starting_point(repo: &Repo, request: &StartRequest) -> Result<StartingPoint> {
     let head = repo.head()?;
-    repo.require_identity()?;
+    let signer = repo.require_identity()?;
     let named = request.base.as_deref().map(|rev| repo.resolve(rev)).transpose()?;
     let (base, branch) = named.map_or((head.clone(), None), |named| (named.commit, named.branch));
     if request.include_dirty && base != head {
@@ -271,6 +294,10 @@ fn starting_point(repo: &Repo, request: &StartRequest) -> Result<(Oid, Option<St
             "uncommitted changes belong to HEAD, so --include-dirty cannot go with another --base; drop one",
         ));
     }
-    repo.require_complete_tree(&base)?;
-    Ok((base, branch.map_or_else(|| repo.current_branch(), |branch| Ok(Some(branch)))?))
+    let (complete, subjects) =
+        in_parallel(|| repo.require_complete_tree(&base), || repo.recent_subjects(&base, RECENT_COMMITS));
+    complete?;
+    let recent_subjects = subjects?.iter().map(|subject| greenrail_types::text::head(subject, 100)).collect();
+    let target = branch.map_or_else(|| repo.current_branch(), |branch| Ok(Some(branch)))?;
+    Ok(StartingPoint { base, target, signer, recent_subjects })
 }

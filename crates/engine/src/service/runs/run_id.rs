@@ -42,10 +42,14 @@ impl Service {
 
 /// Makes an id from a few words of the goal and a random suffix.
 pub(crate) fn id_from_goal(goal: &str) -> String {
+    format!("{}-{:05x}", stem_of(goal), fastrand::u32(..1 << 20))
+}
+
+pub(crate) fn stem_of(goal: &str) -> String {
     let goal = text::headline(goal, 200).to_ascii_lowercase();
     let words = goal.split(|letter: char| !letter.is_ascii_alphanumeric());
     let words = words
         .filter(|word| (1..=16).contains(&word.len()) && !matches!(*word, "a" | "an" | "the" | "to" | "of" | "and"));
     let stem = words.take(3).collect::<Vec<_>>().join("-");
-    format!("{}-{:05x}", if stem.is_empty() { "run" } else { &stem }, fastrand::u32(..1 << 20))
+    if stem.is_empty() { "run".into() } else { stem }
 }

@@ -51,7 +51,7 @@ pub struct Session {
 }
 
 /// For a session whose progress nobody sees.
-pub(super) struct NoObserver;
+pub(crate) struct NoObserver;
 
 impl Observer for NoObserver {
     fn progress(&mut self, _: &Progress) {}
@@ -90,6 +90,7 @@ impl Service {
         }
         let key = self.key_in_store(&repo)?;
         let (run, records) = prepared.begin(spec, &answers::of_repository(&*store, &key)?);
+        prepared.attached.store(&self.home, run.id()).map_err(Error::Files)?;
         let journal = Journal::create(store.clone(), key, &run, &records)?;
         prepared.log.open(&self.home, &run.spec().id);
         pins::create_run_branch(&repo, &run).map_err(|error| resumable(error, &run.spec().id))?;
@@ -101,6 +102,21 @@ impl Service {
     /// Keeps a file of greenrail's own, such as one with a token, out of the sight of all calls for as long as it exists.
     pub fn hide_from_calls(&self, file: &Path) -> Result<()> {
         self.home.add_private_file(file).map_err(|cause| Error::file(file, cause))
+    }
+
+    /// Has a process of greenrail's use this service's store, state folder and `--config`.
+    pub(crate) fn pass_on_to(&self, command: &mut std::process::Command) -> Result<()> {
+        command.envs(self.config_file.iter().map(|file| (CONFIG_FILE, file)));
+        command.env(STORE_VARIABLE, self.store_for_child()?).env("GREENRAIL_HOME", self.home.root());
+        Ok(())
+    }
+
+    /// The service of a process that was started in that way, which then leaves its terminal's session. So closing the
+    /// terminal does not end it.
+    pub(crate) fn of_detached_process() -> Result<Self> {
+        refuse_inside_a_run()?;
+        rustix::process::setsid().or_log("start a session of its own");
+        Self::open(Path::new("."), std::env::var_os(CONFIG_FILE).as_deref().map(Path::new))
     }
 
     pub(crate) fn take_over(&self, id: &RunId, guard: StoreGuard, log: RunLog) -> Result<Session> {
@@ -188,6 +204,7 @@ impl Session {
             pool::trim_cheaply(&service.home, max_bytes).or_log("trim the pool of workspaces");
         }
         driven.map_err(|error| resumable(error, &id))?;
+        service.record_carried(&run)?;
         Ok(Ended { report: service.report_of(&run, Some(&repo), false), interrupted })
     }
 
@@ -202,11 +219,8 @@ impl Session {
         let log = service.home.create_run(&id)?.join(COORDINATOR_STDERR);
         let mut command = self_command::coordinator(&id).map_err(Error::Files)?;
         command.current_dir(self.coordinator.repo.root());
-        if let Some(file) = &service.config_file {
-            command.env(CONFIG_FILE, file);
-        }
-        command.env(STORE_VARIABLE, service.store_for_child()?);
-        command.env("GREENRAIL_HOME", service.home.root()).stdin(Stdio::null()).stdout(Stdio::piped());
+        service.pass_on_to(&mut command)?;
+        command.stdin(Stdio::null()).stdout(Stdio::piped());
         command.stderr(File::options().create(true).append(true).open(&log).map_err(|cause| Error::file(&log, cause))?);
         self.coordinator.pending_progress.clear();
         drop(self);
@@ -236,10 +250,7 @@ fn resumable(error: Error, id: &RunId) -> Error {
 
 /// The main function of a detached coordinator. It prints one line as soon as this or another process holds the run.
 pub(crate) fn coordinate_detached(id: &RunId) -> Result<()> {
-    refuse_inside_a_run()?;
-    // Leave the terminal's session, so that closing the terminal does not end this process.
-    rustix::process::setsid().or_log("start a session of its own");
-    let service = Service::open(Path::new("."), std::env::var_os(CONFIG_FILE).as_deref().map(Path::new))?;
+    let service = Service::of_detached_process()?;
     let log = RunLog::of(&service.home, id);
     let _in_run = log.span().entered();
     let session = service.store()?.hold(id)?.map(|guard| service.take_over(id, guard, log)).transpose()?;

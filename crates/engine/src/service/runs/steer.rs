@@ -80,16 +80,17 @@ impl Service {
     fn apply_or_send(&self, id: &RunId, mut request: Request, log: RunLog) -> Result<Acted> {
         let store = self.store()?;
         self.mask_before_sending(id, &mut request)?;
+        self.require_takeovers_ended(id, &request.commands)?;
         for command in &request.commands {
-            if let Command::Land { onto, .. } = command {
-                self.validate_landing_target(id, onto.as_deref())?;
+            if let Command::Land(landing) = command {
+                self.validate_landing_target(id, landing.onto.as_deref())?;
             }
         }
         let aborts = request.aborts();
         // Landing and undoing must happen in this process. The holder of a shared run may work in another clone, and
         // would move the branch there.
         let is_for_here = store.queue().is_some()
-            && request.commands.iter().any(|command| matches!(command, Command::Land { .. } | Command::Undo));
+            && request.commands.iter().any(|command| matches!(command, Command::Land(_) | Command::Undo));
         loop {
             let guard = if is_for_here { Some(self.hold_or_refuse(id)?) } else { store.hold(id)? };
             if let Some(guard) = guard {
@@ -135,7 +136,7 @@ impl Service {
         let store = self.store()?;
         let (mut run, next_seq) = journal::load(&*store, id)?;
         let memories = answers::from_answers(&*store, &run, &request)?;
-        let world = World { now: journal::now(), worked: run.clock().worked, cooldowns: &[], memory: &[] };
+        let world = World::at(journal::now(), run.clock().worked);
         let mut records = run.receive(Input::Commands(request.commands), &world).or_refuse(id)?;
         if aborts {
             records.extend(run.decide(&world));
@@ -189,6 +190,7 @@ impl Service {
         commands.extend(
             request.retry.into_iter().map(|task| Command::Retry { task, requirements: request.requirements.clone() }),
         );
+        self.require_takeovers_ended(run.id(), &commands)?;
         let mut captured = None;
         if let Some(task) = request.verify {
             let snapshot =

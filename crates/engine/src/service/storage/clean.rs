@@ -70,6 +70,16 @@ impl Service {
         Ok((view, Cleanup { preview: effect == Effect::Preview, runs: vec![deleted], ..Cleanup::default() }))
     }
 
+    /// Deletes none if a preview of one is refused, as for a run that is at work.
+    pub fn delete_all(&self, ids: &[RunId], effect: Effect) -> Result<Cleanup> {
+        let delete = |effect| {
+            let runs = ids.iter().map(|id| Ok(self.delete(id, effect)?.1.runs)).collect::<Result<Vec<_>>>()?;
+            Ok(Cleanup { preview: effect == Effect::Preview, runs: runs.concat(), ..Cleanup::default() })
+        };
+        let preview = delete(Effect::Preview);
+        if effect == Effect::Apply { preview.and_then(|_| delete(effect)) } else { preview }
+    }
+
     /// Deletes a run whose journal is damaged. Its branch and refs stay, because nothing says which of its work has
     /// landed.
     fn delete_damaged(&self, id: &RunId, reason: String, effect: Effect) -> Result<(RunView, DeletedRun)> {
@@ -169,6 +179,9 @@ impl Service {
         };
         let opened = worker::opened_trees(&self.home, id);
         deleted.unlanded.extend(opened.iter().map(|dir| format!("any edits of yours in {}", dir.display())));
+        deleted
+            .unlanded
+            .extend(self.tasks_in_takeover(id).map(|task| format!("your files from the takeover of {task}")));
         let lost = repo.as_ref().map(|repo| lost_landing(repo, &run)).transpose()?.flatten();
         deleted.unlanded.extend(lost.map(|lost| format!("perhaps the commits on {}, since {lost}", id.branch())));
         match &repo {

@@ -13,7 +13,7 @@ fn a_car_is_merged_up_to_the_first_conflict_and_stays_pinned() {
     let changes = edits.map(|edit| range(&world.base, &world.side_commit(&world.base, edit))).to_vec();
     let outcome =
         run.finish(world.order(Job::Merge(MergeJob { onto: world.base.clone(), changes })), world.run_config());
-    let Outcome::Merge(MergeOutcome { merged, conflict }) = outcome else { panic!("{outcome:?}") };
+    let Outcome::Merge(MergeOutcome { merged, conflict, .. }) = outcome else { panic!("{outcome:?}") };
     assert_eq!((merged.len(), conflict), (2, Some(vec!["a.txt".to_owned()])));
 
     world.sh("git update-ref refs/greenrail/r/_pins/hooks-9 HEAD");
@@ -45,7 +45,9 @@ fn advancing_twice_moves_the_branch_once_and_never_over_anothers_commit() {
 fn runs_take_turns_to_land_on_a_branch_that_moves_and_is_renamed() {
     let world = World::new();
     let [one, two, clash] = ["echo b >b", "touch c", "echo x >b"].map(|edit| world.side_commit(&world.base, edit));
-    let stage = |branch: &str, intent| world.order(Job::Stage(StageJob { branch: branch.into(), intent }));
+    let stage = |branch: &str, intent| {
+        world.order(Job::Stage(StageJob { branch: branch.into(), intent, companions: Vec::new() }))
+    };
     let deliver =
         |work: &Oid| stage("main", Intent::Deliver { work: range(&world.base, work), squash: None, fallback: None });
     let land = |run: &Run, staged: Outcome| {

@@ -207,6 +207,8 @@ impl World {
             goal: format!("Sign in with {SECRET}."),
             language: None,
             started_in: None,
+            attachments: Vec::new(),
+            recent_subjects: Vec::new(),
             requirements: "Do it.".into(),
             deliverable: None,
             acceptance: Vec::new(),

@@ -1,20 +1,19 @@
-//! The MCP tools that work for any run, however it was started: list repositories, show a run, wait for it, and answer
-//! its questions.
+//! The MCP tools that work for any run, however it was started: list repositories, show a run, wait for it, answer
+//! its questions, and stop one of its tasks.
 
-use super::{Effect, Tool};
+use super::{Effect, Tool, parse_wait};
 use crate::mcp::{
     reply::RunReply,
     tool_call::{ToolCall, ToolError},
 };
 use greenrail_core::{approval::FrontEnd, decisions::Scope, run::Command};
 use greenrail_engine::{Remember, Service};
-use greenrail_types::{ids::WaitId, text};
+use greenrail_types::{
+    ids::{TaskId, WaitId},
+    text,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use std::time::Duration;
-
-/// The longest wait. Many clients give up on a call after a minute.
-const MAX_WAIT_SECONDS: f64 = 50.0;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -103,11 +102,7 @@ impl Tool for WaitRun {
     type Reply = RunReply;
 
     async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
-        let timeout =
-            Duration::try_from_secs_f64(self.timeout_seconds.unwrap_or(MAX_WAIT_SECONDS).min(MAX_WAIT_SECONDS))
-                .map_err(|_| {
-                    ToolError::Message(format!("`timeout_seconds` is negative; give 0 to {MAX_WAIT_SECONDS}"))
-                })?;
+        let timeout = parse_wait(self.timeout_seconds)?;
         let id = call.find_run(self.run_id).await?;
         call.follow(&id, timeout).await?;
         call.reply_for(&id).await
@@ -159,5 +154,26 @@ impl Tool for AnswerDecision {
         let remember = Remember { scope: Scope::Repo, expires_in: None };
         call.with_service(&id, move |service, id| service.act_in_background(id, command, Some(remember))).await?;
         call.reply_for(&id).await
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct StopTask {
+    run_id: String,
+    task_id: String,
+}
+
+impl Tool for StopTask {
+    const NAME: &str = "stop_task";
+    const TITLE: &str = "Stop one task";
+    const DESCRIPTION: &str = "Stops one task's agent now, and keeps what it wrote. Tasks that need it do not run; the others \
+        go on. orchestrate_resume can retry it later, or skip it. To give the agent other words instead, use \
+        orchestrate_followup with `now`.";
+    const EFFECT: Effect = Effect::StopsWork;
+    type Reply = RunReply;
+
+    async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
+        call.send_command(self.run_id, Command::Stop { task: TaskId::new(self.task_id) }).await
     }
 }

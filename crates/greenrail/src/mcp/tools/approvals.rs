@@ -187,7 +187,7 @@ impl Tool for FinishRun {
     const NAME: &str = "finish_run";
     const TITLE: &str = "End a run without publishing";
     const DESCRIPTION: &str = "For a run that waits as `publish`: ends it with nothing pushed. The verified commit stays on \
-        the run's `branch`, and the person can take it with `greenrail land`.";
+        the run's `branch`, and land_runs can take it.";
     const EFFECT: Effect = Effect::Additive;
     type Reply = RunReply;
 

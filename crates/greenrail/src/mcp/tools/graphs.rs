@@ -95,7 +95,7 @@ pub(super) struct Resume {
     id: String,
     /// Leave it out just to carry on.
     action: Option<Action>,
-    /// The task to retry or verify.
+    /// The task to retry, verify or skip.
     #[serde(rename = "taskId", alias = "task_id")]
     task: Option<String>,
     /// For retry: what the task should do differently.
@@ -110,6 +110,7 @@ enum Action {
     Retry,
     Verify,
     Finalize,
+    Skip,
 }
 
 impl Tool for Resume {
@@ -117,7 +118,8 @@ impl Tool for Resume {
     const TITLE: &str = "Carry on with a run, or repair it";
     const DESCRIPTION: &str = "Carries on with a run that is interrupted, failed, or waits for something that has been \
         fixed. Finished work is not paid for again. `retry` grants a failed task one more attempt; `verify` checks a \
-        task's saved work without calling its agent; `finalize` runs the final gate again. Read the failure first, and \
+        task's saved work without calling its agent; `skip` takes a task out, finished or not; `finalize` runs the \
+        final gate again. Read the failure first, and \
         prefer the call that `next_calls` names. A run that is still at work is refused.";
     const EFFECT: Effect = Effect::Additive;
     const IS_IDEMPOTENT: bool = false;
@@ -131,11 +133,12 @@ impl Tool for Resume {
                 ResumeRequest { retry: vec![task], requirements, ..base }
             }
             (Some(Action::Verify), verify @ Some(_), None) => ResumeRequest { verify, ..base },
+            (Some(Action::Skip), Some(task), None) => ResumeRequest { skip: vec![task], ..base },
             (Some(Action::Finalize), None, None) => ResumeRequest { finalize: true, ..base },
             (None, None, None) => base,
             _ => {
                 return Err(ToolError::Message(
-                    "`taskId` goes with the actions retry and verify, which need it, and `requirements` only with retry; \
+                    "`taskId` goes with the actions retry, verify and skip, which need it, and `requirements` only with retry; \
                      orchestrate_status names the call to make"
                         .into(),
                 ));
@@ -157,6 +160,8 @@ pub(super) struct Followup {
     task: Option<String>,
     /// What should change.
     message: String,
+    /// Interrupt the agent with the message, instead of waiting for its turn to end.
+    now: Option<bool>,
 }
 
 impl Tool for Followup {
@@ -170,7 +175,11 @@ impl Tool for Followup {
     type Reply = RunReply;
 
     async fn run(self, call: &ToolCall) -> Result<RunReply, ToolError> {
-        call.send_command(self.id, Command::Followup { task: self.task.map(TaskId::new), text: self.message }).await
+        let task = self.task.map(TaskId::new);
+        let text = self.message;
+        let command =
+            if self.now == Some(true) { Command::FollowupNow { task, text } } else { Command::Followup { task, text } };
+        call.send_command(self.id, command).await
     }
 }
 

@@ -3,7 +3,9 @@
 
 mod any_run;
 mod approvals;
+mod goals;
 mod graphs;
+mod several_runs;
 
 use super::tool_call::{ToolCall, ToolError};
 use greenrail_input::suggestion;
@@ -12,6 +14,7 @@ use rmcp::model::{self, CallToolResponse, CallToolResult, JsonObject, ToolAnnota
 use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use std::time::Duration;
 
 /// A tool. The implementing type holds its arguments, and the doc comments on the fields are what the model reads about
 /// them.
@@ -62,6 +65,13 @@ macro_rules! tools {
 }
 
 tools! {
+    goals::StartRun,
+    goals::StartBacklog,
+    goals::WaitBacklog,
+    several_runs::ListRuns,
+    several_runs::LandRuns,
+    several_runs::DeleteRuns,
+    any_run::StopTask,
     graphs::Execute,
     graphs::Status,
     graphs::Resume,
@@ -123,4 +133,11 @@ fn parse_arguments<T: Tool>(arguments: JsonObject) -> Result<T, ToolError> {
 
 fn parse_cap(max_cost_usd: f64) -> Result<Money, ToolError> {
     parse_money(&max_cost_usd.to_string()).map_err(|why| ToolError::Message(format!("max_cost_usd: {why}")))
+}
+
+/// How long a tool may wait. Many clients give up on a call after a minute.
+fn parse_wait(timeout_seconds: Option<f64>) -> Result<Duration, ToolError> {
+    const MAX_SECONDS: f64 = 50.0;
+    Duration::try_from_secs_f64(timeout_seconds.unwrap_or(MAX_SECONDS).min(MAX_SECONDS))
+        .map_err(|_| ToolError::Message(format!("`timeout_seconds` is negative; give 0 to {MAX_SECONDS}")))
 }

@@ -6,7 +6,7 @@ mod evidence;
 mod state;
 mod unresolved;
 
-use super::{Language, one_line};
+use super::{Language, MAX_ENTRIES, files, one_line, say};
 use crate::document::{Document, Section, Style};
 use greenrail_view::Report;
 
@@ -16,25 +16,20 @@ struct ReportPage<'a> {
     language: Language,
 }
 
-/// The whole report. The main headings are shown even when there is nothing under them.
+/// The whole report, with the notes on how the run was set up.
 pub(crate) fn full(report: &Report) -> Document {
     let page = ReportPage::of(report);
     let mut state = page.state();
     state.limited_list(page.language, &page.report.notes, |section, note| {
         section.line(Style::Faint.on(one_line(note, 1000)))
     });
-    Document::of(page.sections(state, |mut section| {
-        if section.blocks.is_empty() {
-            section.line(Style::Faint.on(page.language.pick("Nothing.", "なし")));
-        }
-        section
-    }))
+    Document::of(page.sections(state))
 }
 
-/// The report that is printed when a followed run ends. Empty sections are left out.
+/// The report that is printed when a followed run ends.
 pub(crate) fn ending(report: &Report) -> Document {
     let page = ReportPage::of(report);
-    Document::of(page.sections(page.state(), |section| section))
+    Document::of(page.sections(page.state()))
 }
 
 /// The page of `greenrail status`: the state of the run, and what the user can do next.
@@ -63,21 +58,42 @@ impl<'a> ReportPage<'a> {
         Section::new(self.language.pick(english, japanese))
     }
 
-    /// All sections, in order. `main_section` is applied to each section that the full report always shows.
-    fn sections(&self, state: Section, main_section: impl Fn(Section) -> Section) -> [Section; 11] {
+    /// All sections, in order.
+    fn sections(&self, state: Section) -> [Section; 12] {
         [
             state,
-            main_section(self.verified()),
+            self.verified(),
+            self.files(),
             self.read_first(),
             self.warnings(),
             self.claimed(),
-            main_section(self.decisions()),
+            self.decisions(),
             self.answers_and_approvals(),
-            main_section(self.unresolved()),
-            main_section(self.needs_user()),
+            self.unresolved(),
+            self.needs_user(),
             self.cost(),
             self.next(),
         ]
+    }
+
+    fn files(&self) -> Section {
+        let mut section = self.section("Files", "ファイル");
+        let Some(size) = self.report.run.size.filter(|size| size.files > 0) else { return section };
+        let shown = self.report.files.iter().take(MAX_ENTRIES);
+        section.table(&[], shown.clone().map(|file| files::row(self.language, file)));
+        if size.files > shown.len() {
+            let more = size.files - shown.len();
+            let all = format!("greenrail diff {} --stat", self.report.run.id);
+            section.line(Style::Faint.on(say!(
+                self.language,
+                "… and {more} more; see {all}",
+                "… ほか {more} 件（{all}）"
+            )));
+        }
+        if size.files > 1 {
+            section.line(files::total(self.language, size));
+        }
+        section
     }
 
     fn next(&self) -> Section {

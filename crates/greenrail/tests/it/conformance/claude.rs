@@ -13,6 +13,7 @@ suite!(Subject {
     create: |file, line| Step::tool("Write", json!({"file_path": file, "content": format!("{line}\n")})),
     spare_tool: Some("Grep"),
     takes_mcp_servers: true,
+    quit: "/exit",
     extension: Some(plugin),
 });
 

@@ -12,6 +12,7 @@ suite!(Subject {
     create: |file, line| Step::tool("apply_patch", json!(patch(file, line))),
     spare_tool: None,
     takes_mcp_servers: true,
+    quit: "/quit",
     extension: None,
 });
 

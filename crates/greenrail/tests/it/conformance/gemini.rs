@@ -12,6 +12,7 @@ suite!(Subject {
     create: |file, line| Step::tool("write_file", json!({"file_path": file, "content": format!("{line}\n")})),
     spare_tool: Some("grep_search"),
     takes_mcp_servers: true,
+    quit: "/quit",
     extension: None,
 });
 

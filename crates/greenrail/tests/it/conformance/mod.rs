@@ -11,6 +11,7 @@ macro_rules! suite {
             work::a_read_only_role_gets_what_it_names_and_leaves_nothing,
             work::a_lost_session_starts_afresh_with_a_digest,
             work::a_goal_needs_no_configuration,
+            takeover::a_picture_arrives_and_a_person_goes_on_in_the_session,
             network::the_provider_is_reached_through_a_limited_network,
             patience::a_provider_that_fails_one_request_in_five_costs_no_attempt,
             patience::a_build_outlasts_the_agents_own_command_timeout,
@@ -41,6 +42,7 @@ mod providers;
 pub(crate) mod rig;
 mod sign_in;
 mod stops;
+mod takeover;
 mod work;
 
 use greenrail_testkit::{Pinned, ScriptedModel, Step};
@@ -59,6 +61,8 @@ struct Subject {
     /// A tool that it has unless a role's `tools` leave it out. `None` if it takes no list.
     spare_tool: Option<&'static str>,
     takes_mcp_servers: bool,
+    /// What a person types to leave its interactive program.
+    quit: &'static str,
     /// Writes an extension, in a folder, that shows the model the given words. Returns what a role names it by.
     extension: Option<fn(&Path, &str) -> String>,
 }

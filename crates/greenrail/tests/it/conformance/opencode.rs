@@ -12,6 +12,7 @@ suite!(Subject {
     create: |file, line| Step::tool("write", json!({"filePath": file, "content": format!("{line}\n")})),
     spare_tool: Some("grep"),
     takes_mcp_servers: true,
+    quit: "/exit",
     extension: None,
 });
 

@@ -13,6 +13,7 @@ suite!(Subject {
     create: |file, line| Step::tool("write", json!({"path": file, "content": format!("{line}\n")})),
     spare_tool: Some("grep"),
     takes_mcp_servers: false,
+    quit: "/quit",
     extension: Some(extension),
 });
 

@@ -1,19 +1,22 @@
 //! docs/tutorial.md, run word for word in one shell. The agent is the script that the tutorial writes.
 
 use super::page::Page;
-use crate::world::{World, text};
+use crate::world::{Tmux, World, text};
 
 #[test]
 fn every_command_works_and_prints_what_the_tutorial_shows() {
     let mut world = World::bare();
     world.add_greenrail();
+    let tmux = Tmux::new(&world);
+    tmux.make_default(&mut world);
     // The demo leaves its folder there.
     world.env.insert("TMPDIR".into(), text(&world.shared));
     let page = Page::read("docs/tutorial.md");
 
     // A `text` block shows output of the `sh` block before it. The separator tells the blocks' outputs apart.
     const SEPARATOR: &str = "=== next block ===";
-    let mut script = String::from("exec 2>&1\ncd ~\n");
+    // The first session keeps tmux's server alive.
+    let mut script = String::from("exec 2>&1\ncd ~\ntmux new-session -d cat\n");
     let mut shown = Vec::new();
     let mut blocks_run = 0;
     for block in &page.blocks {
@@ -21,6 +24,13 @@ fn every_command_works_and_prints_what_the_tutorial_shows() {
             "sh" => {
                 script += &format!("echo '{SEPARATOR}'\n{}", block.text);
                 blocks_run += 1;
+            }
+            // A command that needs a terminal, and then what the reader types there.
+            "console" => {
+                let mut lines = block.text.lines();
+                script += &format!("tmux new-session -d '{}; tmux wait-for -S left'\n", lines.next().unwrap());
+                script.extend(lines.map(|line| format!("tmux send-keys {} Enter\n", shlex::try_quote(line).unwrap())));
+                script += "tmux wait-for left\n";
             }
             "text" => shown.push((blocks_run, block)),
             other => panic!("{}: a `{other}` block is neither run nor compared", block.place),
@@ -39,7 +49,6 @@ fn every_command_works_and_prints_what_the_tutorial_shows() {
         }
     }
 
-    // The last step undoes the landing and deletes the run.
-    let left = world.sh("cd ~/greenrail-tutorial/site; git status --short; git branch; git log --format=%s");
-    assert_eq!(left, "* main\nStart the site");
+    let left = world.sh("cd ~/greenrail-tutorial/site; git status --short; git log --format=%s | grep -c ^Add");
+    assert_eq!(left, "7");
 }

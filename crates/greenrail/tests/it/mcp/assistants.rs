@@ -38,7 +38,7 @@ fn claude_starts_a_run_and_reads_its_result(world: &World, claude: &Pinned, mode
     assert_has(answer, "+++ b/x.txt");
     assert_eq!(world.sh("cat x.txt"), "x");
     let first = &model.requests()[0];
-    assert_eq!(first.tools().iter().filter(|name| name.starts_with("mcp__greenrail__")).count(), 15);
+    assert_eq!(first.tools().iter().filter(|name| name.starts_with("mcp__greenrail__")).count(), 22);
     assert!(first.mentions("take the next step from `next_calls`"));
 }
 

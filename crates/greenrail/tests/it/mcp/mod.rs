@@ -5,6 +5,7 @@ mod bad_input;
 mod client;
 mod contract;
 mod flows;
+mod goals;
 mod http;
 mod repositories;
 mod secrets;

@@ -2,11 +2,13 @@
 
 mod asana;
 mod drafts;
+mod labels;
 #[cfg(target_os = "linux")]
 mod network;
 mod refusals;
 mod reviews;
-mod tickets;
+mod templates;
+pub(crate) mod tickets;
 
 use crate::world::{Ran, World, text};
 use greenrail_testkit::hosted::{Flavour, Forge, Hosted, Pull, TOKEN};

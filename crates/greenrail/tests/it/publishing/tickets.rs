@@ -11,9 +11,9 @@ pub(super) const MEETS: &str = r#"echo "$task" >"$task.txt"; spend 0.25
         {"id": "A1", "met": true, "evidence": "see ./a.txt"}, {"id": "A2", "met": true, "evidence": "by eye"}]}'"#;
 
 /// Files an issue, and gives its address.
-pub(super) fn file(forge: &Hosted<Forge>, body: Option<&str>) -> String {
+pub(crate) fn file(forge: &Hosted<Forge>, body: Option<&str>) -> String {
     let mut state = forge.state();
-    state.issues.push(Issue { title: "Greet people".into(), body: body.map(str::to_owned) });
+    state.issues.push(Issue { title: "Greet people".into(), body: body.map(str::to_owned), ..Issue::default() });
     let issues = if state.flavour == Flavour::GitHub { "issues" } else { "-/issues" };
     format!("{}/{}/{issues}/{}", forge.url(), state.repos[0].0, state.issues.len())
 }

@@ -19,7 +19,7 @@ pub(crate) fn until(what: &str, done: impl FnMut() -> bool) {
     assert!(eventually(done), "gave up waiting for {what}");
 }
 
-fn eventually(mut done: impl FnMut() -> bool) -> bool {
+pub(super) fn eventually(mut done: impl FnMut() -> bool) -> bool {
     let started = Instant::now();
     while !done() {
         if started.elapsed() > TIMEOUT {

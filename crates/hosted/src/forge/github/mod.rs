@@ -100,11 +100,20 @@ struct Review {
 
 #[derive(Deserialize)]
 struct Issue {
+    #[serde(default)]
+    number: u64,
     html_url: String,
     state: String,
     title: String,
     body: Option<String>,
     pull_request: Option<IgnoredAny>,
+}
+
+impl Issue {
+    fn into_item(self) -> TrackerItem {
+        let Self { html_url: url, state, title, body, .. } = self;
+        TrackerItem { url, title, body: body.unwrap_or_default(), subtasks: Vec::new(), is_closed: state == "closed" }
+    }
 }
 
 /// A user's name. The API gives none for a deleted account, which GitHub's pages call `ghost`.
@@ -238,17 +247,27 @@ impl Forge for GitHub {
     }
 
     fn issue(&self, number: u64) -> Result<TrackerItem> {
-        let Issue { html_url: url, state, title, body, pull_request } =
-            self.api.get(&self.path(format_args!("issues/{number}")))?;
-        if pull_request.is_some() {
-            return Err(Error::NotAnIssue { url });
+        let issue: Issue = self.api.get(&self.path(format_args!("issues/{number}")))?;
+        if issue.pull_request.is_some() {
+            Err(Error::NotAnIssue { url: issue.html_url })
+        } else {
+            Ok(issue.into_item())
         }
-        Ok(TrackerItem {
-            url,
-            title,
-            body: body.unwrap_or_default(),
-            subtasks: Vec::new(),
-            is_closed: state == "closed",
-        })
+    }
+
+    fn remove_label(&self, issue: u64, label: &str) -> Result<()> {
+        let path = self.path(format_args!("issues/{issue}/labels/{}", percent_encoded(label)));
+        self.api.update::<IgnoredAny>(Method::DELETE, &path, &json!({})).map(drop)
+    }
+
+    fn open_issues(&self, label: &str) -> Result<Vec<(u64, TrackerItem)>> {
+        let query = format!("state=open&labels={}&sort=created&direction=asc&", percent_encoded(label));
+        let found = self.api.list::<Issue>(&self.path("issues"), &query)?;
+        // To GitHub, a pull request is an issue too.
+        Ok(found
+            .into_iter()
+            .filter(|issue| issue.pull_request.is_none())
+            .map(|issue| (issue.number, issue.into_item()))
+            .collect())
     }
 }

@@ -8,14 +8,16 @@ pub(crate) mod suite;
 pub(crate) mod worker;
 
 use self::{
-    repo::{Content, OwnEdit, Repo, Tree},
+    repo::{Content, OwnEdit, PATHS, Repo, Tree, commit_id},
     worker::OpenJob,
 };
 use super::oracle::{Oracle, Promise};
 use greenrail_core::{
     approval::FrontEnd,
+    brief::CommitRange,
     cause::{ModelCooldown, Refused},
     decisions::Remembered,
+    job::{Companion, Intent},
     run::{BranchChanges, Command, Event, Input, Record, Run, RunSpec, World, rules},
 };
 use greenrail_types::{
@@ -65,7 +67,7 @@ impl Harness {
         let repo = Repo::new(base);
         let mut oracle = Oracle::new(&spec, &memory);
         let (run, journal) =
-            Run::start(spec, Vec::new(), Vec::new(), &World { now, worked, cooldowns: &[], memory: &memory });
+            Run::start(spec, Vec::new(), Vec::new(), &World { memory: &memory, ..World::at(now, worked) });
         oracle.on_records(&journal, &run, &repo);
         Self {
             run,
@@ -89,7 +91,13 @@ impl Harness {
     fn with_world<T>(&mut self, rule: impl FnOnce(&mut Run, &World) -> T) -> T {
         rule(
             &mut self.run,
-            &World { now: self.now, worked: self.worked, cooldowns: &self.cooldowns, memory: &self.memory },
+            &World {
+                now: self.now,
+                worked: self.worked,
+                cooldowns: &self.cooldowns,
+                memory: &self.memory,
+                others: self.oracle.others,
+            },
         )
     }
 
@@ -241,6 +249,24 @@ impl Harness {
             remote_commits: None,
             carried: Vec::new(),
             via: FrontEnd::CommandLine,
+        }
+    }
+
+    /// Another verified run, which has changed one file and has a check of that file.
+    pub(crate) fn companion(&mut self, path: usize, content: Content) -> Companion {
+        let base = commit_id(0);
+        let files = self.repo.edit(self.repo.files(&base), &[(path, content)]);
+        let head = self.repo.commit(files, &[&base], "");
+        self.oracle.on_user_write(path);
+        Companion {
+            run: format!("other-{head}").as_str().into(),
+            intent: Intent::Deliver {
+                work: CommitRange { from: base, to: head.clone() },
+                squash: None,
+                fallback: None,
+            },
+            head,
+            checks: vec![fixtures::check(&["own", PATHS[path]])],
         }
     }
 

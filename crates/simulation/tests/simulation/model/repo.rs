@@ -3,8 +3,8 @@
 use greenrail_core::{
     brief::CommitRange,
     job::{
-        AdvanceOutcome, CheckJob, Inspection, Intent, LandOutcome, MergeOutcome, Merged, NewCommit, Outcome,
-        StageOutcome,
+        AdvanceOutcome, Carried, CheckJob, Companion, Inspection, Intent, LandOutcome, MergeOutcome, Merged, NewCommit,
+        Outcome, StageJob, StageOutcome,
     },
     run::OwnCommits,
 };
@@ -263,6 +263,8 @@ impl Repo {
             saved: save_as.to_owned(),
             changes: changed.iter().map(change).collect(),
             changed_submodules: Vec::new(),
+            clashes: Vec::new(),
+            left_out: None,
             conflicted: paths(&|path| files.at(path) == Markers),
             with_secrets: Vec::new(),
             missing_outputs: inspection.outputs.iter().filter(|it| !PATHS.contains(&it.as_str())).cloned().collect(),
@@ -289,16 +291,17 @@ impl Repo {
             let before = self.files(&tip);
             let (files, conflicts) = self.merge(&change.from, &change.to, before);
             if !conflicts.is_empty() {
-                return Outcome::Merge(MergeOutcome { merged, conflict: Some(conflicts) });
+                return Outcome::Merge(MergeOutcome { merged, conflict: Some(conflicts), clashes: Vec::new() });
             }
             tip = self.commit(files, &[&tip], "");
             merged.push(Merged { commit: tip.clone(), tree: self.tree_id(&tip), patch_id: files.patch_from(&before) });
         }
-        Outcome::Merge(MergeOutcome { merged, conflict: None })
+        Outcome::Merge(MergeOutcome { merged, conflict: None, clashes: Vec::new() })
     }
 
     pub(crate) fn advance(&mut self, parent: &Oid, wanted: &[NewCommit]) -> Outcome {
         let mut commits: Vec<Oid> = Vec::new();
+        self.run_branch = parent.clone();
         for NewCommit { tree, message, merges } in wanted {
             let parents: Vec<_> = [commits.last().unwrap_or(parent)].into_iter().chain(merges).collect();
             self.run_branch = self.commit(self.tree(tree), &parents, message);
@@ -308,7 +311,7 @@ impl Repo {
     }
 
     /// As the worker stages, but that a replay makes one commit.
-    pub(crate) fn stage(&mut self, branch: &str, intent: &Intent) -> Outcome {
+    pub(crate) fn stage(&mut self, StageJob { branch, intent, companions }: &StageJob) -> Outcome {
         let tip = self.user_branch.clone();
         let brought = match intent {
             Intent::Deliver { work, squash: None, .. } if work.from != tip && self.is_ancestor(&work.to, &tip) => {
@@ -318,27 +321,29 @@ impl Repo {
                 let holds_branch = self.is_ancestor(&work.from, &tip) && self.is_ancestor(&tip, &work.to);
                 match (if holds_branch { &tip } else { &work.from }, squash) {
                     (from, None) if *from == tip => Ok(work.to.clone()),
-                    (from, message) => self.pick(from, &work.to, message.as_deref().unwrap_or_default()),
+                    (from, message) => self.pick(&tip, from, &work.to, message.as_deref().unwrap_or_default()),
                 }
             }
             Intent::Undo { landed, .. } if landed.to == tip => Ok(landed.from.clone()),
-            Intent::Undo { landed, message } => self.pick(&landed.to, &landed.from, message),
+            Intent::Undo { landed, message } => self.pick(&tip, &landed.to, &landed.from, message),
         };
-        match brought {
-            Ok(to) => Outcome::Stage(StageOutcome::Staged {
-                branch: branch.to_owned(),
-                from: tip,
-                tree: self.tree_id(&to),
-                to,
-            }),
-            Err(paths) => Outcome::Stage(StageOutcome::Conflict { tip, paths }),
+        let mut to = match brought {
+            Ok(to) => to,
+            Err(paths) => return Outcome::Stage(StageOutcome::Conflict { tip, paths }),
+        };
+        let mut carried = Vec::new();
+        for Companion { run, head, .. } in companions {
+            if let Ok(next) = self.pick(&to, &commit_id(0), head, "") {
+                let moves = CommitRange { from: std::mem::replace(&mut to, next.clone()), to: next };
+                carried.push(Carried { run: run.clone(), head: head.clone(), moves });
+            }
         }
+        Outcome::Stage(StageOutcome::Staged { branch: branch.clone(), from: tip, tree: self.tree_id(&to), to, carried })
     }
 
-    fn pick(&mut self, from: &Oid, to: &Oid, message: &str) -> Result<Oid, Vec<String>> {
-        let tip = self.user_branch.clone();
-        match self.merge(from, to, self.files(&tip)) {
-            (files, conflicts) if conflicts.is_empty() => Ok(self.commit(files, &[&tip], message)),
+    fn pick(&mut self, tip: &Oid, from: &Oid, to: &Oid, message: &str) -> Result<Oid, Vec<String>> {
+        match self.merge(from, to, self.files(tip)) {
+            (files, conflicts) if conflicts.is_empty() => Ok(self.commit(files, &[tip], message)),
             (_, conflicts) => Err(conflicts),
         }
     }

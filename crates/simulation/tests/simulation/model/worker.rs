@@ -14,7 +14,7 @@ use greenrail_core::{
     cause::{CheckEnd, Output},
     job::{
         AdvanceJob, CallEnd, CallOutcome, CheckOutcome, HooksJob, HooksOutcome, Job, LandJob, MergeJob, Order, Outcome,
-        ProposeOutcome, PushOutcome, Session, StageJob,
+        ProposeOutcome, PushOutcome, Session,
     },
     run::Input,
 };
@@ -187,7 +187,8 @@ impl Harness {
             Job::Hooks(_) => return self.pass_hooks(id, &[]),
             Job::Merge(MergeJob { onto, changes }) => self.repo.merge_car(onto, changes),
             Job::Advance(AdvanceJob { parent, commits, .. }) => self.repo.advance(parent, commits),
-            Job::Stage(StageJob { branch, intent }) => self.repo.stage(branch, intent),
+            Job::Stage(job) => self.repo.stage(job),
+            Job::Relock(_) => unreachable!("the model has no lockfile"),
             Job::Land(LandJob { from, to, .. }) => self.repo.land(from, to),
             Job::Push(_) => Outcome::Push(PushOutcome::Pushed),
             Job::Propose(_) => Outcome::Propose(ProposeOutcome::Proposed {

@@ -133,6 +133,9 @@ impl Oracle {
         self.require(Cap, call.reserve == reserve && reserve.fits(call.grant), || {
             format!("the reserve is {reserve:?}")
         });
+        let calls = self.others.calls + self.open.values().filter(|order| matches!(order.job, Job::Call(_))).count();
+        let has_room = self.options.shared.is_none_or(|shared| calls < shared.parallel);
+        self.require(Cap, has_room, || format!("a call starts beside {calls} others of the backlog"));
         let account = Account {
             task: call.task.clone(),
             subscription: self.is_subscribed(&call.model),
@@ -164,6 +167,9 @@ impl Oracle {
         let mut cap = self.cap();
         if caller.subscription && !self.config.run.max_cost_is_set {
             cap.cost = Amount::UNLIMITED.cost;
+        } else if let Some(shared) = self.options.shared.and_then(|shared| shared.max_cost) {
+            self.require(Cap, self.others.held <= shared, || format!("job {id} is granted more, over the shared cap"));
+            cap.cost = cap.cost.min(Money(shared.0.saturating_sub(self.others.held.0)));
         }
         let promised = self.total(Account::promised);
         self.require(Cap, promised.fits(cap), || {

@@ -7,9 +7,10 @@ use super::{
 use crate::model::repo::{NOTES, PATHS, Repo, Tree};
 use greenrail_core::{
     brief::CommitRange,
-    job::{Intent, Job, LandJob, LandOutcome, Order, Outcome, StageJob},
-    run::{Command, Record},
+    job::{Intent, Job, LandJob, LandOutcome, Order, Outcome, StageJob, StageOutcome},
+    run::{Command, LandRequest, Record},
 };
+use greenrail_types::{check::Check, ids::Oid};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Request {
@@ -25,6 +26,8 @@ pub(super) struct Requests {
     /// The files of the run branch when the user last asked to land it, with any commits of their own since.
     seen: Option<Tree>,
     staged: Option<Intent>,
+    /// The checks of the other runs whose work a staged commit holds.
+    carried_checks: Vec<(Oid, Check)>,
     landings: Vec<CommitRange>,
     /// The paths that the user has written to.
     pub theirs: Vec<usize>,
@@ -32,12 +35,20 @@ pub(super) struct Requests {
 
 impl Requests {
     pub(super) fn new(standing: bool) -> Self {
-        Self { standing, asked: Vec::new(), seen: None, staged: None, landings: Vec::new(), theirs: Vec::new() }
+        Self {
+            standing,
+            asked: Vec::new(),
+            seen: None,
+            staged: None,
+            carried_checks: Vec::new(),
+            landings: Vec::new(),
+            theirs: Vec::new(),
+        }
     }
 
     pub(super) fn observe(&mut self, command: &Command, records: &[Record], repo: &Repo) {
         match command {
-            Command::Land { partial, .. } if !records.is_empty() => {
+            Command::Land(LandRequest { partial, .. }) if !records.is_empty() => {
                 self.asked.push(Request::Land { partial: *partial });
                 self.seen = Some(repo.files(&repo.run_branch));
             }
@@ -52,6 +63,11 @@ impl Requests {
     }
 
     pub(super) fn on_job_end(&mut self, order: &Order, outcome: &Outcome) {
+        if let (Job::Stage(job), Outcome::Stage(StageOutcome::Staged { to, carried, .. })) = (&order.job, outcome) {
+            let companions = job.companions.iter().filter(|other| carried.iter().any(|it| it.run == other.run));
+            self.carried_checks
+                .extend(companions.flat_map(|other| &other.checks).map(|check| (to.clone(), check.clone())));
+        }
         let (Job::Land(LandJob { from, to, .. }), Outcome::Land(LandOutcome::Landed)) = (&order.job, outcome) else {
             return;
         };
@@ -76,7 +92,7 @@ impl Oracle {
             Job::Land(LandJob { from, to, .. }) => (from, to),
             _ => return,
         };
-        let Requests { standing, asked, seen, staged, landings, theirs } = &self.checkout;
+        let Requests { standing, asked, seen, staged, carried_checks, landings, theirs } = &self.checkout;
         let before = repo.files(from);
         let after = repo.files(to);
         self.require(Checkout, before.0[NOTES] == after.0[NOTES], || "the user's notes are overwritten".into());
@@ -100,6 +116,8 @@ impl Oracle {
                 let is_seen = *standing || partial || *seen == Some(repo.files(&work.to));
                 self.require(Consent, is_seen, || "what lands is not what the user asked to land".into());
                 self.require_gate(&after, &tasks, !partial);
+                let red = carried_checks.iter().find(|(of, check)| of == to && !self.proofs.has_passed(&after, check));
+                self.require(super::Promise::Verified, red.is_none(), || format!("another run lands without {red:?}"));
                 // A review that was asked for after some work had landed cannot hold that work back.
                 let there = repo.tasks_in(&work.from);
                 self.require_reviews(&tasks.into_iter().filter(|task| !there.contains(task)).collect::<Vec<_>>(), repo);

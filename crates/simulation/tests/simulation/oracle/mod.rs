@@ -12,6 +12,7 @@ mod proof;
 mod publishing;
 mod repairs;
 mod revisions;
+mod rewinds;
 mod train;
 mod verified;
 mod work;
@@ -20,7 +21,7 @@ use super::model::repo::Repo;
 use greenrail_core::{
     decisions::Remembered,
     job::{Job, Order},
-    run::{Command, Event, Input, Options, Origin, Record, Run, RunSpec, rules},
+    run::{Command, Event, Input, Options, Origin, Record, Run, RunSpec, Share, rules},
 };
 use greenrail_types::{
     config::Config,
@@ -44,6 +45,8 @@ pub(crate) enum Promise {
 pub(crate) struct Oracle {
     /// The first promise that was broken, and how.
     pub broken: OnceCell<(Promise, String)>,
+    /// What the other runs of its backlog take.
+    pub others: Share,
     config: Config,
     options: Options,
     graph: Graph,
@@ -60,14 +63,16 @@ pub(crate) struct Oracle {
     tries: progress::Tries,
     publications: publishing::Publications,
     revisions: revisions::Revisions,
-    /// The tasks that an abort stopped, and that the user has not asked for since.
+    /// The tasks that were stopped or taken over, and that the user has not asked for since.
     cancelled: Vec<TaskId>,
+    rewinds: rewinds::Rewinds,
 }
 
 impl Oracle {
     pub(crate) fn new(spec: &RunSpec, memory: &[Remembered]) -> Self {
         let mut oracle = Self {
             broken: OnceCell::new(),
+            others: Share::default(),
             config: spec.config.clone(),
             options: spec.options.clone(),
             graph: spec.graph.clone(),
@@ -84,6 +89,7 @@ impl Oracle {
             publications: Default::default(),
             revisions: Default::default(),
             cancelled: Vec::new(),
+            rewinds: Default::default(),
         };
         oracle.find_reviews(|_| true);
         oracle
@@ -98,19 +104,24 @@ impl Oracle {
     /// Commands that were accepted when the run was at `version`, and the records that came of them.
     pub(crate) fn on_commands(&mut self, commands: &[Command], version: u64, records: &[Record], repo: &Repo) {
         for (index, command) in commands.iter().enumerate() {
+            let command = &self.as_plain_followup(command, records);
             match command {
                 Command::SetCaps { max_cost, max_tokens, .. } => {
                     let run = &mut self.config.run;
                     run.max_cost_is_set |= max_cost.is_some();
                     run.max_cost = max_cost.unwrap_or(run.max_cost);
                     run.max_tokens = max_tokens.or(run.max_tokens);
+                    if let Some(shared) = &mut self.options.shared {
+                        shared.max_cost.take_if(|_| max_cost.is_some());
+                    }
                 }
                 Command::Reload { config, .. } => self.config = (**config).clone(),
                 _ => {}
             }
             self.checkout.observe(command, records, repo);
             self.revisions.observe(command, records);
-            self.on_repair(command);
+            self.on_repair(command, records);
+            self.rewinds.observe(command, repo);
             self.machine.observe(command);
             self.evidence.observe(command);
             self.work.observe(command, records);
@@ -127,6 +138,7 @@ impl Oracle {
             Input::Ended(_, greenrail_core::job::Outcome::Stalled { .. })
             | Input::HeldUp(..)
             | Input::Warned(_)
+            | Input::Measured(_)
             | Input::Commands(_) => {}
             Input::Ended(id, outcome) => {
                 let order = self.open.remove(id).expect("an open job");
@@ -138,6 +150,7 @@ impl Oracle {
                 self.ledger.on_job_end(*id, outcome);
                 self.publications.on_job_end(&order, outcome);
                 self.machine.on_job_end(&order, outcome);
+                self.rewinds.on_job_end(repo);
                 self.count_try(&order, outcome);
             }
         }
@@ -161,6 +174,7 @@ impl Oracle {
             match &record.event {
                 Event::JobStarted { id, .. } => {
                     let order = rules::order(run, *id).expect("a job that has just started is open");
+                    self.check_rewind(&order, repo);
                     self.check_advance_is_proven(&order, repo);
                     self.check_followup_is_judged(&order, repo);
                     self.check_start_after_abort(&order);
@@ -193,6 +207,7 @@ impl Oracle {
         if has_new_records && run.lifecycle().is_at_rest() {
             let view = RunView::of(run, Holder::Coordinator);
             self.inspect_verdict(&view, repo);
+            self.inspect_skipped(&view, repo);
             self.inspect_saved_work(&view);
             self.inspect_bill(&view);
             self.inspect_waits(&view);
@@ -240,5 +255,5 @@ impl Oracle {
 
 /// Whether the job makes the run branch one commit. A car's commits name their model, and that one does not.
 fn is_squash(order: &Order) -> bool {
-    matches!(&order.job, Job::Advance(job) if !job.commits[0].message.contains("Greenrail-Model"))
+    matches!(&order.job, Job::Advance(job) if job.commits.first().is_some_and(|it| !it.message.contains("Greenrail-Model")))
 }

@@ -48,7 +48,8 @@ impl Oracle {
 
     pub(super) fn inspect_progress(&self, run: &Run) {
         let is_busy = run.jobs().active_ids().next().is_some();
-        self.require(Progress, is_busy != run.lifecycle().is_at_rest(), || {
+        let may_wait_for_others = !is_busy && self.others.calls > 0;
+        self.require(Progress, may_wait_for_others || is_busy != run.lifecycle().is_at_rest(), || {
             format!("the run is {:?}, busy: {is_busy}", run.status())
         });
         let calls = self.open.values().filter(|order| matches!(order.job, Job::Call(_))).count();

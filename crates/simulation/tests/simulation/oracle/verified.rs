@@ -122,7 +122,8 @@ impl Oracle {
     pub(super) fn check_advance_is_proven(&self, order: &Order, repo: &Repo) {
         let Job::Advance(AdvanceJob { from, parent, commits }) = &order.job else { return };
         self.require(Verified, *from == repo.run_branch, || format!("the run branch is not at {from}"));
-        let files = repo.tree(&commits.last().expect("a commit").tree);
+        let Some(last) = commits.last() else { return };
+        let files = repo.tree(&last.tree);
         if is_squash(order) {
             self.require(Verified, files == repo.files(from), || "the squash changes the tree".into());
             return self.require_gate(&files, &repo.tasks_in(from), true);
@@ -208,7 +209,8 @@ impl Oracle {
     }
 
     pub(super) fn inspect_branch(&self, run: &Run, repo: &Repo) {
-        let is_moving = self.open.values().any(|order| matches!(order.job, Job::Advance(_)));
+        let is_moving =
+            self.rewinds.is_due(repo) || self.open.values().any(|order| matches!(order.job, Job::Advance(_)));
         self.require(Verified, is_moving || *run.head() == repo.run_branch, || "the head is not the run branch".into());
     }
 

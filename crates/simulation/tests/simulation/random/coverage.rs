@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, fmt};
 /// Each line names a kind, and then its cases.
 const WANTED: &str = "
     state: waiting interrupted verified landed published undone failed aborted
-    wait: decision plan delivery publish budget quota environment landing
+    wait: decision plan delivery publish budget quota environment landing takeover
     class: check_failed no_change out_of_scope tampering conflict rejected unmet progress_timeout crashed
     class: malformed_result empty_response no_progress quota rate_limit unavailable auth budget environment
     decided: ThisRun Memory OnlyOption Reversible LowRisk Policy Experiment User
@@ -18,16 +18,17 @@ const WANTED: &str = "
     own: Commit Amend Merge
     landing: Whole Partial Undo
     accepted: Resume SetCaps Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo
-    accepted: Abort Interrupt Publish TakeRemarks
+    accepted: Abort Interrupt Publish TakeRemarks Stop TakeOver FollowupNow
     refused: Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo Abort Publish
     event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked PublicationFailed
     event: LateResult SuspectsCleared WorkReinspected LandingWithdrawn SecretsAsked SecretsDecided
+    event: BranchRewound CallBrokenOff
     blocked: CheckFailsOnMachine HooksFailOnMachine
     class: unproven
     sent-back: Flaky HidesFailures NoTests
     proof: Tests Check Review
     asked: OldFailures NoTests
-    seen: excused repeat
+    seen: excused repeat carried
     behind: check red stopped conflict
     seen: crash batch three-cars hard-gate branch-moved landing-conflict session-lost";
 
@@ -82,12 +83,17 @@ impl Coverage {
                 Event::QuestionRaised { gates, .. } if !gates.is_empty() => self.note("seen hard-gate"),
                 Event::JobEnded { outcome, .. } => match outcome {
                     Outcome::Land(LandOutcome::BranchMoved) => self.note("seen branch-moved"),
+                    Outcome::Stage(StageOutcome::Staged { carried, .. }) if !carried.is_empty() => {
+                        self.note("seen carried")
+                    }
                     Outcome::Stage(StageOutcome::Conflict { .. }) => self.note("seen landing-conflict"),
                     Outcome::Call(call) if call.end == CallEnd::SessionLost => self.note("seen session-lost"),
                     _ => {}
                 },
                 Event::RunBlocked { problem } => self.note(format!("blocked {}", name(problem))),
                 Event::CarSplit { .. }
+                | Event::BranchRewound { .. }
+                | Event::CallBrokenOff { .. }
                 | Event::SecretsAsked { .. }
                 | Event::SecretsDecided { .. }
                 | Event::SuspectsCleared { .. }

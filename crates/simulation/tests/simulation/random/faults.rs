@@ -41,6 +41,8 @@ pub(super) struct Faults {
     pub moves: usize,
     /// Workers that fall silent.
     pub losses: usize,
+    /// Changes in what the other runs of a backlog take.
+    pub other_runs: usize,
 }
 
 impl Faults {
@@ -60,6 +62,7 @@ impl Faults {
             commands: odds(2, &[3, 8, 20]),
             moves: odds(4, &[6, 15]),
             losses: odds(1, &[3, 8]),
+            other_runs: odds(1, &[2, 6]),
         }
     }
 }

@@ -71,6 +71,7 @@ impl Simulation {
         let steps_with_faults = self.dice.pick(&[10, 20, 40, 80]);
         while self.has_kept_promises() && self.steps < steps_with_faults && self.tick() {}
         self.faults = Faults::default();
+        self.advance_other_runs(false);
         self.tried.clear();
         while self.has_kept_promises() && self.tick() {
             self.harness.oracle.require(Promise::Progress, self.steps < MOST_STEPS, || "the run does not end".into());
@@ -87,6 +88,9 @@ impl Simulation {
         self.harness.pass_time(Millis::seconds(self.dice.below(30) as u64));
         if self.dice.one_in(self.faults.moves) {
             self.commit_on_own_branch();
+        }
+        if self.harness.run.spec().options.shared.is_some() && self.dice.one_in(self.faults.other_runs) {
+            self.advance_other_runs(true);
         }
         if self.advance_lost_call() {
             self.coordinate();

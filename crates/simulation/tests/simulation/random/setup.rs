@@ -8,7 +8,10 @@ use crate::model::{
     repo::{Content, OLD, PATHS, TESTS},
     suite::OLD_TESTS,
 };
-use greenrail_core::{approval::Approval, run::Options};
+use greenrail_core::{
+    approval::Approval,
+    run::{Options, SharedLimits},
+};
 use greenrail_types::{
     check::Check,
     config::{Config, OnConflict, Planner, ProofMode},
@@ -42,6 +45,9 @@ pub(super) fn harness(dice: &mut Dice) -> Harness {
         needs: Vec::from_iter(dice.one_in(12).then(fixtures::need)),
         wants_proof: dice.one_in(2),
         has_test_files: dice.one_in(2),
+        shared: dice
+            .one_in(8)
+            .then(|| SharedLimits { max_cost: Some(Money::cents(dice.below(900) as u64)), parallel: 2 }),
         ..Options::default()
     };
     configure(&mut spec.config, dice);

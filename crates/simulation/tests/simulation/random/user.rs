@@ -9,7 +9,7 @@ use crate::model::{
 use greenrail_core::{
     approval::{Approval, FrontEnd},
     cause::{AbortReason, WaitKind},
-    run::{Command, rules},
+    run::{Command, LandRequest, Share, rules},
 };
 use greenrail_types::{
     config::{Config, ProofMode},
@@ -35,9 +35,19 @@ impl Simulation {
         self.harness.oracle.on_user_write(path);
     }
 
+    /// The other runs of the backlog start and end calls. Once the faults have stopped, they have all ended.
+    pub(super) fn advance_other_runs(&mut self, are_at_work: bool) {
+        let Self { harness, dice, .. } = self;
+        let others = harness.oracle.others;
+        let spent = Money(others.held.0 - others.unspent.0) + Money(others.unspent.0 / (1 + dice.below(4) as u64));
+        let calls = if are_at_work { dice.below(3) } else { 0 };
+        let unspent = Money::cents((calls * dice.below(150)) as u64);
+        harness.oracle.others = Share { calls, held: spent + unspent, unspent };
+    }
+
     /// The user commits on the run branch, and then gives a command.
     pub(super) fn edit_run_branch(&mut self) {
-        let land = Command::Land { onto: None, squash: false, partial: false };
+        let land = Command::Land(LandRequest::default());
         let command = if self.dice.one_in(2) { land } else { self.any_command() };
         let Self { harness, dice, .. } = self;
         // These leave the run branch alone, or name what it was.
@@ -73,7 +83,7 @@ impl Simulation {
         let task = if ids.is_empty() || dice.one_in(30) { TaskId::new("plan") } else { dice.pick(&ids).clone() };
         let version = dice.pick(&[None, Some(harness.run.version()), Some(harness.run.version() - 1)]);
         let via = dice.pick(&[FrontEnd::Dashboard, FrontEnd::McpConfirmed, FrontEnd::McpClient, FrontEnd::McpClient]);
-        match dice.below(28) {
+        match dice.below(32) {
             0 => Command::Resume { wait: dice.one_in(3) },
             1 | 2 => Command::SetCaps {
                 max_cost: dice.one_in(2).then(|| Money::cents(dice.below(600) as u64)),
@@ -123,7 +133,18 @@ impl Simulation {
             }
             16 if dice.one_in(2) => Command::Finish { version },
             16 => self.another_plan(version.unwrap_or_default()),
-            17..=19 => Command::Land { onto: None, squash: dice.one_in(4), partial: dice.one_in(2) },
+            17..=19 => {
+                let contents = [Content::Sound, Content::Sound, Content::Caller, Content::OwnBug];
+                let companions =
+                    (0..dice.pick(&[0, 0, 1, 3])).map(|_| harness.companion(dice.below(HOMES), dice.pick(&contents)));
+                Command::Land(LandRequest {
+                    companions: companions.collect(),
+                    squash: dice.one_in(4),
+                    partial: dice.one_in(2),
+                    message: dice.one_in(8).then_some(text),
+                    onto: None,
+                })
+            }
             20 | 21 => Command::Undo,
             22 => Command::Abort { reason: AbortReason::Given(text), version },
             23..=25 => {
@@ -140,6 +161,12 @@ impl Simulation {
                 }],
                 remote_commits: None,
             },
+            27 => Command::Stop { task },
+            28 => Command::TakeOver { task },
+            29 => Command::FollowupNow { task: (!dice.one_in(3)).then_some(task), text },
+            30 => {
+                Command::Skip { task: harness.repo.tasks_in(&harness.repo.run_branch).first().cloned().unwrap_or(task) }
+            }
             _ => Command::Interrupt,
         }
     }
@@ -182,6 +209,16 @@ impl Simulation {
                 vec![Command::SetCaps { max_cost, max_tokens, timeout: Some(Millis(u64::MAX)) }, resume]
             }
             WaitKind::Quota => vec![Command::Resume { wait: true }],
+            WaitKind::Takeover => {
+                let task = wait.tasks[0].clone();
+                let is_done = self.dice.one_in(2);
+                let files = [(home(&task), Content::Sound)];
+                vec![if is_done {
+                    self.harness.own_fix(&task, &files)
+                } else {
+                    Command::Retry { task, requirements: None }
+                }]
+            }
             WaitKind::Environment => vec![resume],
             WaitKind::Landing
                 if view.next.iter().any(|next| next.starts_with("greenrail followup ")) && self.may_try("fix") =>

@@ -75,8 +75,10 @@ fn a_review_that_cannot_be_read_is_no_approval_and_cannot_be_skipped() {
         scenario.act("r", act);
         assert_eq!((scenario.state(), scenario.failure("r").1), (RunState::Failed, Some(Class::MalformedResult)));
         scenario.refuse(skip("r"), "never skipped");
-        scenario
-            .refuse(Command::Land { onto: None, squash: false, partial: true }, "has not passed its required review");
+        scenario.refuse(
+            Command::Land(LandRequest { partial: true, ..LandRequest::default() }),
+            "has not passed its required review",
+        );
     }
 }
 

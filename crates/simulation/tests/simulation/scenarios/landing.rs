@@ -3,8 +3,10 @@
 use super::*;
 use crate::model::repo::{NOTES, Tree};
 
-pub(super) const LAND: Command = Command::Land { onto: None, squash: false, partial: false };
-const LAND_PART: Command = Command::Land { onto: None, squash: false, partial: true };
+pub(super) const LAND: Command =
+    Command::Land(LandRequest { onto: None, squash: false, partial: false, message: None, companions: Vec::new() });
+const LAND_PART: Command =
+    Command::Land(LandRequest { onto: None, squash: false, partial: true, message: None, companions: Vec::new() });
 
 impl Scenario {
     pub(super) fn user_writes(&mut self, path: usize, content: Content) {

@@ -30,7 +30,7 @@ use greenrail_core::{
     decisions::Remembered,
     job::{Call, Job},
     proof::ProofLevel,
-    run::{Command, Event, RunSpec},
+    run::{Command, Event, LandRequest, RunSpec},
 };
 use greenrail_messages::{Describe, Wording, describe_refusal};
 use greenrail_types::{graph::TaskSpec, ids::JobId, money::Money};

@@ -166,7 +166,7 @@ fn three_approvals_come_in_turn_and_each_is_of_what_was_seen() {
 
     scenario.tell(follow_up(None, "More."));
     assert_eq!((scenario.finish(), scenario.waits()), (RunState::Waiting, vec![WaitKind::Delivery]));
-    scenario.refuse(Command::Land { onto: None, squash: false, partial: false }, "has not been approved");
+    scenario.refuse(Command::Land(LandRequest { ..LandRequest::default() }), "has not been approved");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use crate::{
     brief::CommitRange,
     job::{
         Call, CallEnd, CallOutcome, CheckJob, CheckOutcome, EndedJob, HooksOutcome, Job, LandOutcome, Outcome,
-        ProposeOutcome, PushOutcome, StageOutcome,
+        ProposeOutcome, PushOutcome, RelockOutcome, StageOutcome,
     },
     run::state::{Run, checks::StoppedCheck, delivery::LandingProgress, jobs::OpenJob, ledger::LostCall, task::Phase},
 };
@@ -25,6 +25,7 @@ impl Run {
         match job {
             Job::Call(call) => {
                 let changes_files = call.save_as.is_some();
+                self.train.forget_returning(&call.task);
                 if changes_files {
                     self.publishing.mark_stale();
                 }
@@ -41,6 +42,7 @@ impl Run {
                 self.ledger.start_call(id, call, subscription, self.clock.updated);
             }
             Job::Hooks(job) => self.tasks.edit(&job.task, |task| task.counts.saves += 1),
+            Job::Relock(job) => self.tasks.edit(&job.task, |task| task.counts.saves += 1),
             Job::Push(job) => self.publishing.start_push(&job.commit),
             Job::Check(_)
             | Job::Prove(_)
@@ -70,15 +72,24 @@ impl Run {
                 self.tasks.edit(&job.task, |task| task.attempt.trial = Some(Box::new((job.clone(), outcome.clone()))));
             }
             // A job that was told to stop has been replaced, so what it made is of no use.
-            EndedJob::Hooks(..) | EndedJob::Stage(_) if open.is_stopping => {}
+            EndedJob::Hooks(..) | EndedJob::Relock(..) | EndedJob::Stage(_) if open.is_stopping => {}
             EndedJob::Hooks(job, HooksOutcome::Passed { snapshot, message }) => self.tasks.edit(&job.task, |task| {
                 task.attempt.replace_work(snapshot);
                 task.attempt.commit_message = Some(message.clone());
             }),
-            EndedJob::Stage(StageOutcome::Staged { branch, from, to, tree }) => {
+            EndedJob::Relock(job, RelockOutcome::Resolved { snapshot }) => self.tasks.edit(&job.task, |task| {
+                task.attempt.replace_work(snapshot);
+                task.needs_relock = false;
+            }),
+            EndedJob::Advance(_) => self.train.note_branch_moved(),
+            EndedJob::Stage(StageOutcome::Staged { branch, from, to, tree, carried }) => {
                 let moves = CommitRange { from: from.clone(), to: to.clone() };
                 self.delivery.rename_branch(branch);
-                self.delivery.set_progress(LandingProgress::Staged { moves, tree: tree.clone() });
+                self.delivery.set_progress(LandingProgress::Staged {
+                    moves,
+                    tree: tree.clone(),
+                    carried: carried.clone(),
+                });
             }
             EndedJob::Land(_, LandOutcome::BranchMoved) => self.delivery.set_progress(LandingProgress::Requested),
             EndedJob::Push(job, PushOutcome::Pushed) => self.publishing.complete_push(&job.commit),
@@ -99,7 +110,7 @@ impl Run {
             // The rules follow each of these with an event that says what it means.
             EndedJob::Hooks(_, HooksOutcome::Failed { .. })
             | EndedJob::Merge(_)
-            | EndedJob::Advance(_)
+            | EndedJob::Relock(_, RelockOutcome::Conflict { .. })
             | EndedJob::Stage(StageOutcome::Conflict { .. } | StageOutcome::Obstructed { .. })
             | EndedJob::Land(_, LandOutcome::Landed | LandOutcome::Obstructed { .. })
             | EndedJob::Push(_, PushOutcome::Failed { .. })

@@ -9,7 +9,7 @@ mod run_branch;
 use super::{
     Run,
     approvals::GivenApproval,
-    delivery::LandingProgress,
+    delivery::{Landing, LandingProgress},
     questions::Answer,
     task::{Phase, Task},
 };
@@ -53,6 +53,10 @@ impl Run {
                 self.spec.set_caps(*max_cost, *max_tokens, *timeout);
                 self.version += 1;
             }
+            Event::BacklogJoined { others, limits } => {
+                self.spec.options.backlog.clone_from(others);
+                self.spec.options.shared = Some(*limits);
+            }
             Event::RunStopping { abort } => self.lifecycle.begin_stopping(abort.as_ref()),
             Event::RunInterrupted => self.lifecycle.interrupt(),
             Event::RunIdle { status, waits } => {
@@ -77,6 +81,7 @@ impl Run {
             }
             Event::Warned { warning } => self.warnings.push(warning.clone()),
             Event::Noted { note } => self.notes.push(note.clone()),
+            Event::Measured { change } => self.measured = Some(change.clone()),
 
             Event::Planned { tasks } => {
                 self.tasks.mark_planned();
@@ -111,6 +116,7 @@ impl Run {
 
             Event::JobStarted { id, job } => self.start_job(*id, job),
             Event::JobStopping { id } => self.jobs.edit(*id, |open| open.is_stopping = true),
+            Event::CallBrokenOff { id, then } => self.jobs.edit(*id, |open| open.after_call = Some(*then)),
             Event::JobEnded { id, outcome, charged, inconclusive } => {
                 if let Some(open) = self.jobs.end(*id, outcome) {
                     self.end_job(&JobEnd { id: *id, open, outcome, charged: *charged, inconclusive: *inconclusive });
@@ -162,7 +168,16 @@ impl Run {
             }
             Event::TaskRecalled { task } => self.tasks.set_phase(task, Phase::Pending),
             Event::HooksDue { task } => self.tasks.set_phase(task, Phase::InHooks),
+            Event::RelockDue { task } => {
+                self.tasks.set_phase(task, Phase::InHooks);
+                self.tasks.edit(task, |task| task.needs_relock = true);
+            }
+            Event::TaskTakenOver { task } => {
+                self.tasks.set_phase(task, Phase::Asking);
+                self.tasks.edit(task, |task| task.is_taken_over = true);
+            }
             Event::CandidateReady { task } => {
+                self.train.forget_returning(task);
                 self.tasks
                     .set_phase(task, Phase::Candidate { since: self.clock.events, half: None, was_cleared: false });
             }
@@ -181,10 +196,14 @@ impl Run {
             }
             Event::TaskSkipped { task, with_input } => {
                 self.tasks.skip(task, *with_input);
+                if !with_input {
+                    self.train.forget_returning(task);
+                }
                 self.questions.drop_those_of(task);
             }
             Event::TaskReopened { task } => self.tasks.edit(task, Task::reopen),
             Event::WorkSubmitted { task, snapshot } => {
+                self.train.forget_returning(task);
                 self.tasks.edit(task, |task| {
                     task.phase = Phase::Pending;
                     task.attempt.by_hand = true;
@@ -254,6 +273,7 @@ impl Run {
             }
             Event::CarArrived { commits, .. } => self.arrive(commits),
             Event::BranchSquashed { commit } => self.squash(commit),
+            Event::BranchRewound { keep } => self.rewind(*keep),
             Event::BranchAdopted { task, commits } => self.adopt(task, commits),
 
             Event::VerdictsForgotten { tree } => self.forget_verdicts(tree.as_ref()),
@@ -275,7 +295,13 @@ impl Run {
                 self.lifecycle.lift_abort();
             }
 
-            Event::LandingRequested { branch, kind } => self.delivery.request(branch, kind),
+            Event::LandingRequested { branch, kind, message, companions } => self.delivery.request(Landing {
+                branch: branch.clone(),
+                kind: kind.clone(),
+                message: message.clone(),
+                companions: companions.clone(),
+                progress: LandingProgress::Requested,
+            }),
             Event::LandingObstructed { obstacle, upstream } => {
                 let progress = LandingProgress::Obstructed { obstacle: obstacle.clone(), upstream: upstream.clone() };
                 self.delivery.set_progress(progress);
@@ -283,6 +309,9 @@ impl Run {
             Event::LandingDropped => self.delivery.drop_request(),
             Event::LandingWithdrawn { lands_when_verified } => self.delivery.withdraw(*lands_when_verified),
             Event::Landed => self.delivery.complete_landing(self.train.head()),
+            Event::LandedByOther { branch, moves } => {
+                self.delivery.land_with_other(branch, moves, self.train.head(), self.train.head_tree());
+            }
             Event::LandingLost => {
                 self.delivery.lose_last_landing();
                 self.lifecycle.lose_landing();

@@ -1,5 +1,7 @@
-//! Records what reaches the run branch: the cars of the merge train, a squash, and the user's own commits.
+//! Records what reaches the run branch: the cars of the merge train, a squash, a task taken out, and the user's
+//! own commits.
 
+use crate::proof::Proof;
 use crate::run::{
     command::OwnCommits,
     state::{
@@ -44,6 +46,7 @@ impl Run {
                 self.delivery.forget_last_delivery();
             }
         }
+        self.train.add_stop();
         self.suites.accept(self.train.head_tree(), self.train.merged_tasks().len());
         self.version += 1;
     }
@@ -56,8 +59,26 @@ impl Run {
                 }
             });
         }
-        self.train.squash(commit);
+        self.train.squash(commit, self.fixed_tasks());
         self.approvals.set_squash_message(None);
+        self.version += 1;
+    }
+
+    pub(super) fn rewind(&mut self, keep: usize) {
+        for id in self.train.rewind(keep, &self.spec.base, &self.spec.base_tree) {
+            self.tasks.edit(&id, |task| {
+                task.phase = Phase::Pending;
+                task.commit = None;
+                task.proof = Proof::default();
+                task.conflicted_at = None;
+                // The tasks that it proposed joined the graph when it first arrived.
+                task.attempt.result.iter_mut().for_each(|result| result.new_tasks.clear());
+            });
+        }
+        self.suites.forget_acceptance_after(keep);
+        for (tasks, tree) in self.train.stops() {
+            self.suites.accept(tree, tasks);
+        }
         self.version += 1;
     }
 

@@ -218,7 +218,8 @@ impl Service {
             }
             None => findings.add(Topic::Git, Severity::Warning, "HEAD is detached, so a run has no branch to land on"),
         }
-        let warnings = findings.report_if_error(Topic::Git, dirty_warning(repo)).flatten().into_iter().collect();
+        let dirty = findings.report_if_error(Topic::Git, repo.dirty_paths()).unwrap_or_default();
+        let warnings = dirty_warning(dirty, &[]).into_iter().collect();
         findings.start_notes(Topic::Git, StartNotes { warnings, ..StartNotes::default() });
         has_home.map(|_| base)
     }

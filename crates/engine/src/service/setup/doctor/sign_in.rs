@@ -145,6 +145,8 @@ fn brief() -> Brief {
         goal: QUESTION.into(),
         language: None,
         started_in: None,
+        attachments: Vec::new(),
+        recent_subjects: Vec::new(),
         requirements: QUESTION.into(),
         deliverable: None,
         acceptance: Vec::new(),

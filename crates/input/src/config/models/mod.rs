@@ -1,6 +1,8 @@
 //! Resolves `[agents]`, `[models]`, `[prices]` and `[tiers]`. It adds the default agents and models where the files
 //! declare none, checks the names by which the tables refer to each other, and finds each model's price.
 
+mod flags;
+
 use super::{
     builtin::{Builtin, BuiltinModel},
     file::{self, Named},
@@ -84,12 +86,16 @@ pub(super) fn resolve(
     }
     if declared.models.is_empty() {
         let none = BTreeMap::new();
-        builder.add_default_models(if declared.tiers.is_empty() { &sources.own_models } else { &none });
+        let own_models = if declared.tiers.is_empty() { &sources.own_models } else { &none };
+        for agent in builder.catalog.agents.keys().cloned().collect::<Vec<_>>() {
+            builder.add_default_models(agent, own_models);
+        }
     }
     for (name, model) in declared.models {
         builder.declare_model(name, model);
     }
     builder.fill_tiers(declared.tiers);
+    builder.apply_flags(sources);
     builder.catalog
 }
 
@@ -197,21 +203,18 @@ impl CatalogBuilder<'_> {
         Some(name)
     }
 
-    fn add_default_models(&mut self, own_models: &BTreeMap<AgentName, OwnModel>) {
-        let agents: Vec<_> = self.catalog.agents.iter().map(|(name, agent)| (name.clone(), agent.kind)).collect();
-        for (agent, kind) in agents {
-            if let Some(own) = own_models.get(&agent) {
-                self.add_own_model(own, agent, kind);
-                continue;
-            }
-            let mut usual = self.builtin.models.iter().filter(|(_, model)| model.kind == kind).peekable();
-            if usual.peek().is_none() {
-                let own = Model::new(agent.clone(), None);
-                self.catalog.models.insert(self.unused_name(agent.as_str(), &agent), own);
-            }
-            for (name, model) in usual {
-                self.add_builtin_model(self.unused_name(name, &agent), model, agent.clone());
-            }
+    fn add_default_models(&mut self, agent: AgentName, own_models: &BTreeMap<AgentName, OwnModel>) {
+        let kind = self.catalog.agents[&agent].kind;
+        if let Some(own) = own_models.get(&agent) {
+            return self.add_own_model(own, agent, kind);
+        }
+        let mut usual = self.builtin.models.iter().filter(|(_, model)| model.kind == kind).peekable();
+        if usual.peek().is_none() {
+            let own = Model::new(agent.clone(), None);
+            self.catalog.models.insert(self.unused_name(agent.as_str(), &agent), own);
+        }
+        for (name, model) in usual {
+            self.add_builtin_model(self.unused_name(name, &agent), model, agent.clone());
         }
     }
 
