@@ -26,10 +26,19 @@ fn everything() -> Result<()> {
         lint::clippy().and(downloads.join().expect("downloading does not panic"))
     })?;
     scripts::run(&[])?;
-    macos::run()?;
-    cargo_test(&[])?;
-    corpus::quick()?;
-    planted::run()?;
+    test_programs::build()?;
+    // The tests often wait for a program, so what only compiles and computes takes the time that they leave.
+    thread::scope(|scope| {
+        let in_idle_time = scope.spawn(|| {
+            // On Linux, this holds for the one thread and the programs that it starts.
+            if !macos::is_this_system() {
+                rustix::process::nice(19)?;
+            }
+            macos::run().and_then(|()| planted::run())
+        });
+        let tested = cargo_test(&[]).and_then(|()| corpus::quick());
+        tested.and(in_idle_time.join().expect("compiling does not panic"))
+    })?;
     install_check::without_building()
 }
 

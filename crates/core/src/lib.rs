@@ -10,6 +10,7 @@ pub mod brief;
 pub mod cause;
 pub mod decisions;
 pub mod evidence;
+pub mod experience;
 pub mod job;
 pub mod planner;
 pub mod proof;

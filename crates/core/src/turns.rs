@@ -64,6 +64,7 @@ pub fn limits(settings: &TurnSettings, task: &TaskSpec, tier: &Tier) -> CallLimi
 #[cfg(test)]
 mod tests {
     use super::{Complexity::*, *};
+    use greenrail_input::config::default_turns;
     use greenrail_types::graph::TaskKind;
 
     fn task(role: &str, requirements: &str) -> TaskSpec {
@@ -91,14 +92,14 @@ mod tests {
 
     #[test]
     fn first_turns_follow_the_role_and_ceilings_the_tier() {
-        let settings = TurnSettings::default();
+        let settings = default_turns();
         let first = |role| {
             ["typo", "add", "audit", "bisect"].map(|text| limits(&settings, &task(role, text), &Tier::fast()).turns)
         };
         assert_eq!(first("scout"), [12, 16, 20, 24]);
         assert_eq!(first("implementer"), [16, 20, 24, 24]);
         assert_eq!(first("tester"), [12, 16, 20, 20]);
-        for (tier, max_turns, max_tool_calls) in [("fast", 48, 80), ("balanced", 240, 400), ("fav", 240, 400)] {
+        for (tier, max_turns, max_tool_calls) in [("fast", 96, 160), ("balanced", 480, 800), ("fav", 480, 800)] {
             let expected = CallLimits { turns: 16, extension: 8, max_turns, max_tool_calls };
             assert_eq!(limits(&settings, &task("scout", "add"), &tier.into()), expected);
         }
@@ -106,7 +107,7 @@ mod tests {
 
     #[test]
     fn a_low_ceiling_binds_the_first_turns_and_a_huge_one_saturates() {
-        let low: TurnSettings = toml::from_str("max_turns = 3").unwrap();
+        let low = TurnSettings { max_turns: 3, ..default_turns() };
         assert_eq!(limits(&low, &task("scout", "add"), &Tier::fast()).turns, 3);
         let huge = TurnSettings { max_turns: u32::MAX, ..low };
         assert_eq!(limits(&huge, &task("scout", "add"), &Tier::frontier()).max_turns, u32::MAX);

@@ -6,6 +6,7 @@ use crate::{
     shared_cooldowns,
     sharing::StoredShare,
 };
+use greenrail_core::experience::Experience;
 use greenrail_core::run::{Event, FORMAT, Record, Run, Share, rules};
 use greenrail_store::{Append, EntryId, NewRecord, NewRun, RunRow, Store, StoredAnswer, StoredRecord};
 use greenrail_types::{
@@ -40,6 +41,8 @@ pub(crate) struct Summary {
     pub format: u32,
     #[serde(default)]
     pub share: Share,
+    #[serde(default, skip_serializing_if = "Experience::is_empty")]
+    pub lessons: Experience,
 }
 
 impl Summary {
@@ -49,12 +52,13 @@ impl Summary {
             expected_target: Some(run.delivery().expected_target_tip().clone()),
             format: FORMAT,
             share: rules::share_of(run),
+            lessons: rules::lessons(run),
         }
     }
 
     pub(crate) fn of_unreadable(row: &RunRow, reason: String) -> Self {
         let view = RunView::unreadable(&row.id, row.repo.trim_end_matches("/.git"), row.created, reason);
-        Self { view, expected_target: None, format: FORMAT, share: Share::default() }
+        Self { view, expected_target: None, format: FORMAT, share: Share::default(), lessons: Experience::default() }
     }
 
     fn stored(run: &Run) -> Result<String> {

@@ -126,7 +126,7 @@ fn unmarked(line: &str) -> String {
 fn says_nothing(sentence: &str) -> bool {
     let words: Vec<_> = WORD.find_iter(sentence).map(|word| word.as_str().to_lowercase()).collect();
     let is_filler = |word: &String| word.parse::<u32>().is_ok() || FILLERS.split_whitespace().any(|it| it == word);
-    words.iter().all(is_filler) || matches!(&words[..], [word] if word.is_ascii())
+    words.iter().all(is_filler) || matches!(&words[..], [word] if word.is_ascii() && word.contains(['.', '/']))
 }
 
 /// Whether `next` only goes on with the sentence of a line that was broken for its length.

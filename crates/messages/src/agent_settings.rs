@@ -50,6 +50,13 @@ fn chosen_model(agent: &AgentName, choice: &OwnModelChoice, w: Wording) -> Strin
 fn assumed_price(choice: &OwnModelChoice, w: Wording) -> Option<String> {
     let (input, output) = choice.assumed_price?;
     let place = choice.model.as_ref().map_or("[models]".to_owned(), |id| format!("[prices.{id:?}]"));
+    if input.0 == 0 && output.0 == 0 {
+        return Some(say!(
+            w,
+            "It runs on this machine, so it counts as free; if it is billed, give its price in {place}.",
+            "このマシン上で動作するため無料とみなします。課金される場合は価格を {place} に設定してください。"
+        ));
+    }
     Some(say!(
         w,
         "Its price is not known, so the cap counts {input} for a million tokens in and {output} out; give the real one \

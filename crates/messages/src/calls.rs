@@ -6,6 +6,7 @@ use greenrail_core::{
     cause::{FailureClass, ModelChoice, RouteReason},
     decisions::DecisionStep,
 };
+use greenrail_types::config::Prefer;
 
 impl Describe for RouteReason {
     fn describe(&self, w: Wording) -> String {
@@ -22,6 +23,43 @@ impl Describe for RouteReason {
             Self::Escalated { from, after } => {
                 say!(w, "escalated from {from} after {after}", "{after} のため {from} から昇格")
             }
+            Self::Learned { corrects, prefer, cost, time, tries } => {
+                let minutes = time.0.div_ceil(60_000);
+                let best = match prefer {
+                    Prefer::Cost => say!(
+                        w,
+                        "the least cost for each verified task, about {cost}",
+                        "検証済みタスクあたりの費用が最小（約 {cost}）"
+                    ),
+                    Prefer::Speed => say!(
+                        w,
+                        "the least time and cost for each verified task, about {minutes} min and {cost}",
+                        "検証済みタスクあたりの時間と費用が最小（約 {minutes} 分、{cost}）"
+                    ),
+                };
+                let source = match tries {
+                    0 => say!(w, "by published runs", "公開データによる"),
+                    1 => say!(w, "by 1 attempt here", "このストアの 1 回の試行による"),
+                    _ => say!(w, "by {tries} attempts here", "このストアの {tries} 回の試行による"),
+                };
+                match corrects {
+                    Some(after) => say!(
+                        w,
+                        "a correction after {after} has {best}, {source}",
+                        "{after} の後の修正。{best}、{source}"
+                    ),
+                    None => say!(w, "{best}, {source}", "{best}、{source}"),
+                }
+            }
+            Self::Exploring => say!(w, "it has no record yet, so it is tried", "実績がないため試行"),
+            Self::LastAttempt => {
+                say!(w, "the last attempt goes to the strongest model", "最後の試行は最上位のモデルで実行")
+            }
+            Self::CapTooLowFor { model } => say!(
+                w,
+                "an attempt of {model} would leave too little of the cap for this one",
+                "{model} で試行すると、このモデルに使える予算が不足するため"
+            ),
             Self::Recorded(text) => text.clone(),
         }
     }

@@ -74,9 +74,14 @@ fn describe_shortfall(task: &TaskId, shortfall: &Shortfall, w: Wording) -> Strin
         let tokens = amount.tokens;
         if shortfall.of_tokens { say!(w, "{tokens} tokens", "{tokens} トークン") } else { amount.cost.to_string() }
     };
-    let spent = show(shortfall.spent);
+    let mut spent = show(shortfall.spent);
+    if !shortfall.of_tokens && !shortfall.assumed.is_zero() {
+        let assumed = shortfall.assumed;
+        spent += &say!(w, " ({assumed} of it assumed)", "（うち {assumed} は仮定）");
+    }
     let cap = show(shortfall.cap);
-    let needed = show(shortfall.needed);
+    let has_reserve = shortfall.of_tokens || !shortfall.needed.cost.is_zero();
+    let needed = if has_reserve { show(shortfall.needed) } else { say!(w, "more", "追加の予算") };
     let mut lost = String::new();
     if shortfall.held_for_lost_workers != Amount::ZERO {
         let held = show(shortfall.held_for_lost_workers);

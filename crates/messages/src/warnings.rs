@@ -48,13 +48,16 @@ impl Describe for Warning {
                     "{agent} は呼び出しの終了時にしか使用量を報告しないため、1 回の呼び出しで上限を超えることがあります"
                 )
             }
-            Self::UnpricedModel { agent } => {
-                say!(
-                    w,
-                    "a model of {agent} has no price, so the cost cap cannot hold for it; give it a `price`",
-                    "{agent} に価格が未設定のモデルがあり、費用の上限が効きません。`price` を設定してください"
-                )
-            }
+            Self::AssumedPrice { agent, output, .. } if output.is_zero() => say!(
+                w,
+                "a model of {agent} has no price and is served on this machine, so it counts as free; if it is billed, give it a `price`",
+                "{agent} に価格が未設定のモデルがあり、このマシン上で動作するため無料とみなします。課金される場合は `price` を設定してください"
+            ),
+            Self::AssumedPrice { agent, input, output } => say!(
+                w,
+                "a model of {agent} has no price, so {input} for a million input tokens and {output} for output is assumed; give it a `price`",
+                "{agent} に価格が未設定のモデルがあるため、100 万トークンあたり入力 {input}、出力 {output} と仮定します。`price` を設定してください"
+            ),
             Self::NoSandbox { lack } => {
                 let lack = lack.describe(w);
                 say!(
@@ -191,6 +194,11 @@ impl Describe for Warning {
                 w,
                 "the projected cost, {cost}, is over the cap of {cap}; --max-cost raises that",
                 "見込み費用 {cost} が上限 {cap} を超えています。--max-cost で引き上げられます"
+            ),
+            Self::CapBuysUnderTwoAttempts { cap, needed } => say!(
+                w,
+                "the cap of {cap} buys fewer than two attempts, which may need {needed}; --max-cost raises it",
+                "上限 {cap} では 2 回の試行に足りません（約 {needed} が必要）。--max-cost で引き上げられます"
             ),
             Self::ProjectedTokensOverCap { tokens, cap } => say!(
                 w,

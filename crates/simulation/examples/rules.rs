@@ -51,7 +51,7 @@ fn main() -> Result<()> {
     let mut config =
         load(&ConfigSources { found: vec![AgentKind::Codex], overrides, cores: 2, ..ConfigSources::default() })?.config;
     config.run.max_cost = Money::cents(100_000_000);
-    let spec = scripted::spec(&config, &["balanced"]);
+    let spec = scripted::spec(&config);
     println!("| graph | run of 50, µs a task | of 500 | ratio | dry run of 1,000, ms | of 10,000 | ratio |");
     println!("|{}", " --- |".repeat(7));
     for (name, keys) in SHAPES {

@@ -21,6 +21,10 @@ impl Money {
         (usd >= 0.0).then(|| Self((usd * Self::PER_DOLLAR).round() as u64))
     }
 
+    pub fn is_zero(&self) -> bool {
+        *self == Self::ZERO
+    }
+
     pub fn usd(self) -> f64 {
         self.0 as f64 / Self::PER_DOLLAR
     }
@@ -71,7 +75,7 @@ impl Add for Tokens {
 }
 
 /// What a million tokens of each kind cost.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Price {
     pub input: Money,
     pub cached: Money,
@@ -99,11 +103,19 @@ pub struct Usage {
     pub tokens: Tokens,
     /// `None` if the model has no price and the agent has reported no cost.
     pub cost: Option<Money>,
+    /// The part of `cost` that rests on an assumed price.
+    #[serde(default, skip_serializing_if = "Money::is_zero")]
+    pub assumed: Money,
     /// How many usage reports these totals were added up from.
     pub reports: u32,
 }
 
 impl Usage {
+    /// The part of a call's charge that nobody reported: a reserve, or tokens at an assumed price.
+    pub fn assumed_of(self, charged: Money) -> Money {
+        if self.reports == 0 { charged } else { self.assumed }
+    }
+
     pub fn amount(self) -> Amount {
         Amount { cost: self.cost.unwrap_or_default(), tokens: self.tokens.total() }
     }

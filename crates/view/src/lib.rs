@@ -5,6 +5,7 @@
 
 mod actions;
 mod checks;
+mod cost;
 mod jobs;
 mod live;
 mod next_steps;
@@ -24,6 +25,7 @@ mod work;
 
 pub use actions::{Action, actions, commands_for, line_comment};
 pub use checks::{CheckPurpose, CheckView, StoppedCheckView};
+pub use cost::Cost;
 pub use jobs::{active_workspaces, job_heading};
 pub use live::{Activity, ActivityKind, Budget, Live, Train};
 pub use notice::{Announced, Notice};
@@ -35,7 +37,7 @@ pub use report::{ApprovalView, CallView, DecisionView, JudgmentView, Report};
 pub use run::{RunView, run_schema};
 pub use run_line::RunLine;
 pub use run_state::{Holder, RunState};
-pub use stats::{Figures, ModelStats, ProtocolFailures, Stats, StatsView};
+pub use stats::{Figures, LearnedRung, ModelStats, ProtocolFailures, RoutingView, Stats, StatsView};
 pub use tasks::{CriterionView, FailureView, FindingView, TaskOrigin, TaskState, TaskView};
 pub use waits::WaitView;
 pub use work::{unlanded_work, work_of};

@@ -1,6 +1,7 @@
 //! What a person who is not watching a run is told, and when.
 
 use crate::{
+    cost::Cost,
     run::RunView,
     run_line::RunLine,
     run_state::{Holder, RunState},
@@ -10,7 +11,7 @@ use greenrail_core::{
     cause::{Wait, WaitKind},
     run::{Run, Status, rules},
 };
-use greenrail_messages::Wording;
+use greenrail_messages::{Language, Wording};
 use greenrail_types::text;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -31,6 +32,8 @@ pub struct Notice {
     pub repository: String,
     pub branch: String,
     pub cost_usd: f64,
+    #[serde(default)]
+    pub assumed_usd: f64,
     pub waiting: Vec<WaitView>,
     pub next: Vec<String>,
     /// For the end of a backlog: all its runs. The fields above are then those of the one that most needs a person.
@@ -95,20 +98,21 @@ impl Notice {
         ];
         let counts: Vec<_> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, how)| format!("{count} {how}")).collect();
-        let cost: f64 = runs.iter().map(|run| run.cost_usd).sum();
+        let cost = runs.iter().copied().map(Cost::of_run).sum::<Cost>().in_language(Language::English);
         let lines: Vec<_> = runs.iter().copied().map(RunLine::of).collect();
-        let detail = lines.iter().map(|run| {
+        let detail = lines.iter().zip(runs).map(|(run, whole)| {
             let facts = [
                 Some(run.state.to_string()),
                 Some(format!("proof: {}", run.proof)),
                 run.size.map(|size| size.to_string()),
             ];
-            let facts: Vec<_> = facts.into_iter().flatten().chain([format!("${:.2}", run.cost_usd)]).collect();
+            let facts: Vec<_> =
+                facts.into_iter().flatten().chain([Cost::of_run(whole).in_language(Language::English)]).collect();
             format!("{}: {}. {}", text::head(&run.goal, 60), facts.join(", "), text::head(&run.needs.join(" "), 100))
         });
         let first = runs.iter().min_by_key(|run| (run.state != RunState::Waiting, run.state != RunState::Failed))?;
         Some(Self {
-            text: format!("greenrail: the backlog has ended, for ${cost:.2}: {}", counts.join(", ")),
+            text: format!("greenrail: the backlog has ended, for {cost}: {}", counts.join(", ")),
             detail: detail.collect::<Vec<_>>().join("\n"),
             runs: lines,
             ..Self::new((*first).clone(), None)
@@ -121,7 +125,20 @@ impl Notice {
             None => format!("greenrail: {} ended as {}", run.id, run.state),
         };
         let detail = text::headline(wait.map_or(&run.goal, |wait| &wait.question), DETAIL_CHARS);
-        let RunView { id, state, version, repository, branch, cost_usd, waiting, next, .. } = run;
-        Self { text, detail, id, state, version, repository, branch, cost_usd, waiting, next, runs: Vec::new() }
+        let RunView { id, state, version, repository, branch, cost_usd, assumed_usd, waiting, next, .. } = run;
+        Self {
+            text,
+            detail,
+            id,
+            state,
+            version,
+            repository,
+            branch,
+            cost_usd,
+            assumed_usd,
+            waiting,
+            next,
+            runs: Vec::new(),
+        }
     }
 }

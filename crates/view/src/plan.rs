@@ -27,6 +27,10 @@ pub struct PlanView {
     pub final_judgment: Option<String>,
     /// One reserve for each task and judgment. Unpriced models add nothing.
     pub projected_cost_usd: f64,
+    /// From this store's runs, or else from published ones: if each task passes at once, and if each needs the strong
+    /// model too. The planner's call is included.
+    pub projected_low_usd: f64,
+    pub projected_high_usd: f64,
     pub projected_tokens: u64,
     pub max_cost_usd: f64,
     pub notes: Vec<String>,
@@ -63,6 +67,7 @@ impl PlanView {
         let spec = run.spec();
         let wording = Wording::english(run.id());
         let projected = rules::projection(run);
+        let [low, high] = rules::cost_range(run);
         let delivery = run.delivery();
         Self {
             id: spec.id.to_string(),
@@ -76,6 +81,8 @@ impl PlanView {
             final_checks: spec.graph.final_checks.clone(),
             final_judgment: spec.graph.final_judgment.as_ref().map(|judgment| judgment.criterion.clone()),
             projected_cost_usd: projected.cost.usd(),
+            projected_low_usd: low.usd(),
+            projected_high_usd: high.usd(),
             projected_tokens: projected.tokens,
             max_cost_usd: spec.config.run.max_cost.usd(),
             notes: run.notes().iter().map(|note| note.describe(wording)).collect(),
@@ -87,8 +94,8 @@ impl PlanView {
 impl PlannedTask {
     fn new(run: &Run, task: &Task) -> Self {
         let spec = &task.spec;
-        let tier = task.tier();
-        let model = run.config().tiers.get(&tier).and_then(|models| models.first());
+        let route = rules::next_route(run, task);
+        let model = route.model.as_ref();
         let role = run.spec().roles.get(&spec.role);
         let followups = task.feedback.all().iter().filter_map(|feedback| match feedback {
             // A follow-up that became a task of its own has its words as its requirements.
@@ -99,7 +106,7 @@ impl PlannedTask {
             id: spec.id.to_string(),
             kind: spec.kind,
             role: spec.role.to_string(),
-            tier: tier.to_string(),
+            tier: route.tier.to_string(),
             model: model.map(ToString::to_string),
             priced: model.and_then(|model| run.config().models.get(model)).is_some_and(|model| model.price.is_some()),
             access: role.map(|role| if spec.is_changeset() { role.access } else { role.access.read_only() }),

@@ -1,6 +1,7 @@
 //! A line for each event that a person who follows a run would want to know of.
 
 use crate::checks::CheckPurpose;
+use crate::cost::Cost;
 use greenrail_core::{
     brief::Feedback,
     cause::HoldUp,
@@ -8,7 +9,7 @@ use greenrail_core::{
     job::{CallEnd, EndedJob, Job, LandOutcome, ProposeOutcome, PushOutcome},
     run::{Event, InternalTaskKind, LandingKind, Origin, Record, Run},
 };
-use greenrail_messages::{Describe, Wording};
+use greenrail_messages::{Describe, Language, Wording};
 use greenrail_types::{
     check::CheckKey,
     ids::{JobId, Oid, RunId, TaskId},
@@ -208,7 +209,10 @@ impl ProgressFormatter {
             EndedJob::Call(call, outcome) if outcome.end == CallEnd::Finished && call.save_as.is_some() => {
                 let files = outcome.snapshot.as_ref().map_or(0, |work| work.changes.len());
                 let plural = if files == 1 { "" } else { "s" };
-                let cost = if cost == Money::ZERO { String::new() } else { format!(", {cost}") };
+                let assumed = outcome.usage.assumed_of(cost);
+                let words = Cost { usd: cost.usd(), assumed_usd: assumed.usd(), has_unpriced: false };
+                let cost =
+                    if cost.is_zero() { String::new() } else { format!(", {}", words.in_language(Language::English)) };
                 (Tone::Plain, "finish", format!("{}: {files} file{plural} changed{cost}", call.subject))
             }
             EndedJob::Call(call, outcome) => {

@@ -1,6 +1,7 @@
 //! The report that a pull request or a project board carries. It leaves this machine, so it has no prompt, transcript, output or local path.
 
 use crate::{
+    cost::Cost,
     report::Report,
     run::RunView,
     run_state::{Holder, RunState},
@@ -14,7 +15,6 @@ use greenrail_input::summary::CommitText;
 use greenrail_messages::{Describe, Language, Wording};
 use greenrail_types::{
     ids::Oid,
-    money::Money,
     publication::{BodySection, PullRequestBody, Topic},
 };
 use std::collections::BTreeSet;
@@ -163,7 +163,7 @@ impl Report {
 
     fn cost(&self) -> String {
         let run = &self.run;
-        let mut facts = vec![Money::from_usd(run.cost_usd).unwrap_or_default().to_string()];
+        let mut facts = vec![Cost { has_unpriced: false, ..Cost::of_run(run) }.in_language(self.language)];
         if run.subscription_usd > 0.0 {
             facts.push(self.pick("in part an estimate", "一部は概算").into());
         }

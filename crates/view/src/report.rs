@@ -76,6 +76,8 @@ pub struct CallView {
     pub tokens: Tokens,
     /// `None` if it is unpriced.
     pub cost_usd: Option<f64>,
+    /// The part of `cost_usd` that its agent did not report.
+    pub assumed_usd: f64,
     pub subscription: bool,
     pub turns: u32,
     pub tool_calls: u32,
@@ -235,6 +237,7 @@ fn call_views(run: &Run, wording: Wording) -> Vec<CallView> {
         ended_ms: call.ended.map(|ended| ended.0),
         tokens: call.usage.tokens,
         cost_usd: (!call.is_unpriced()).then(|| call.charged.cost.usd()),
+        assumed_usd: call.assumed().usd(),
         subscription: call.subscription,
         turns: call.turns,
         tool_calls: call.tool_calls,

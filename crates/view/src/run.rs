@@ -4,7 +4,7 @@ use crate::{
     next_steps::next_steps,
     proof::ProofView,
     run_state::{Holder, RunState},
-    tasks::{FailureView, TaskState, TaskView, cost_usd},
+    tasks::{FailureView, TaskState, TaskView, assumed_usd, cost_usd},
     waits::WaitView,
 };
 use greenrail_core::{
@@ -50,8 +50,11 @@ pub struct RunView {
     pub base: String,
     pub branch: String,
     pub head: String,
-    /// Includes `subscription_usd`, and leaves out `unpriced_calls`.
+    /// Includes `assumed_usd` and `subscription_usd`, and leaves out `unpriced_calls`.
     pub cost_usd: f64,
+    /// What no agent reported: the reserves of silent calls, and tokens at an assumed price.
+    #[serde(default)]
+    pub assumed_usd: f64,
     pub unpriced_calls: usize,
     pub tokens: Tokens,
     pub tasks: Vec<TaskView>,
@@ -113,6 +116,7 @@ impl RunView {
             branch: spec.id.branch(),
             head: run.head().to_string(),
             cost_usd: cost_usd(calls.clone()),
+            assumed_usd: assumed_usd(calls.clone()),
             unpriced_calls: calls.clone().filter(|call| call.is_unpriced()).count(),
             tokens: calls.clone().map(|call| call.usage.tokens).sum(),
             tasks: task_views(run, &waiting_tasks, wording),
@@ -153,6 +157,7 @@ impl RunView {
             branch: id.branch(),
             head: String::new(),
             cost_usd: 0.0,
+            assumed_usd: 0.0,
             unpriced_calls: 0,
             tokens: Tokens::default(),
             tasks: Vec::new(),

@@ -15,6 +15,8 @@ pub struct RunLine {
     pub proof: ProofLevel,
     pub size: Option<Size>,
     pub cost_usd: f64,
+    /// The part of `cost_usd` that no agent reported.
+    pub assumed_usd: f64,
     /// How many its report has.
     pub warnings: usize,
     /// What a person is needed for.
@@ -30,6 +32,7 @@ impl RunLine {
             proof: run.proof.level,
             size: run.size,
             cost_usd: run.cost_usd,
+            assumed_usd: run.assumed_usd,
             warnings: run.warnings.len(),
             needs: run.needs(),
         }

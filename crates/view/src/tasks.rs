@@ -29,6 +29,9 @@ pub struct TaskView {
     pub model: Option<String>,
     /// Includes the calls of its judges.
     pub cost_usd: f64,
+    /// The part of `cost_usd` that no agent reported.
+    #[serde(default)]
+    pub assumed_usd: f64,
     pub commit: Option<String>,
     /// The ref of its latest snapshot.
     pub saved: Option<String>,
@@ -136,6 +139,10 @@ pub(crate) fn cost_usd<'a>(calls: impl IntoIterator<Item = &'a CallRecord>) -> f
     calls.into_iter().map(|call| call.charged.cost).sum::<Money>().usd()
 }
 
+pub(crate) fn assumed_usd<'a>(calls: impl IntoIterator<Item = &'a CallRecord>) -> f64 {
+    calls.into_iter().map(CallRecord::assumed).sum::<Money>().usd()
+}
+
 impl TaskView {
     /// `calls` are those about the task, its judges' too. `waiting` are the tasks that the run's waits name.
     pub(crate) fn new(
@@ -164,6 +171,7 @@ impl TaskView {
             invocations: calls.iter().filter(|call| call.task == spec.id).count() as u32,
             model: attempt.model.as_ref().map(ToString::to_string),
             cost_usd: cost_usd(calls.iter().copied()),
+            assumed_usd: assumed_usd(calls.iter().copied()),
             commit: task.commit.as_ref().map(ToString::to_string),
             saved: attempt.work.as_ref().map(|work| work.saved.clone()),
             output: task.output.clone(),

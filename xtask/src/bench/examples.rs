@@ -1,4 +1,4 @@
-//! Benchmarks of the rules alone, over simulated tasks. They are examples of `simulation`, so that xtask need not link `core`.
+//! Benchmarks of the rules alone, over recorded or simulated tasks. They are examples of `simulation`, so that xtask need not link `core`.
 
 use crate::process::{self, cargo};
 use anyhow::Result;

@@ -3,7 +3,7 @@
 //! No name here may match a host that a stranger can rent, as `*.amazonaws.com` or `*.openai.azure.com` would.
 
 use super::{environment::AgentEnv, providers::usual_key};
-use greenrail_types::config::HostPattern;
+use greenrail_types::config::{Agent, AgentKind, HostPattern};
 use serde_json::Value;
 
 const GOOGLE_SIGN_IN: &str = "oauth2.googleapis.com sts.googleapis.com iamcredentials.googleapis.com";
@@ -119,6 +119,31 @@ pub(super) fn in_command(vars: AgentEnv<'_>) -> Vec<HostPattern> {
     vars.agent.command.0.iter().flat_map(|word| HostPattern::in_urls(word)).collect()
 }
 
+/// Parts of the ids of models that only their makers serve. A server on this machine that has one is a gateway.
+const HOSTED_MODELS: [&str; 9] = ["gpt-4", "gpt-5", "gpt-6", "claude", "opus", "sonnet", "haiku", "gemini", "cloud"];
+
+/// Whether every address that the user has set is on this machine, and the model may be one that runs there.
+pub(super) fn are_of_local_server(hosts: &[HostPattern], agent: &Agent, model: Option<&str>) -> bool {
+    let id = model.unwrap_or_default().to_lowercase();
+    let is_of_a_provider = matches!(agent.kind, AgentKind::Pi | AgentKind::Acp)
+        && id.split_once('/').is_some_and(|(provider, _)| !of_provider(provider).is_empty());
+    let is_hosted = is_of_a_provider || HOSTED_MODELS.iter().any(|part| id.contains(part));
+    if agent.command.0.iter().any(|word| word == "--oss") {
+        return !is_hosted;
+    }
+    let mut usual: Vec<_> = PROVIDERS.iter().flat_map(|(name, _)| of_provider(name)).collect();
+    usual.extend(HostPattern::https("models.dev"));
+    // An address in the command may be anything, such as an MCP server, unless its flag says that it is the provider's.
+    for (before, word) in agent.command.0.iter().zip(agent.command.0.iter().skip(1)) {
+        let flag = word.split_once('=').map_or(before.as_str(), |(flag, _)| flag);
+        usual.extend(HostPattern::in_urls(word).into_iter().filter(|host| !in_variable(flag, word).contains(host)));
+    }
+    let own: Vec<_> = hosts.iter().filter(|host| !usual.contains(host)).collect();
+    // Any other agent's default model is a hosted one.
+    let is_named = model.is_some() || agent.kind == AgentKind::Command;
+    is_named && !is_hosted && !own.is_empty() && own.iter().all(|host| host.is_this_machine())
+}
+
 /// The names in a table.
 pub(super) fn names_in(table: &Value) -> impl Iterator<Item = &str> {
     table.as_object().into_iter().flat_map(|table| table.keys().map(String::as_str))
@@ -127,6 +152,26 @@ pub(super) fn names_in(table: &Value) -> impl Iterator<Item = &str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_providers_address_on_this_machine_makes_a_model_local() {
+        let is_local = |flags: &str, model| {
+            let agent = Agent {
+                kind: AgentKind::Command,
+                command: greenrail_types::check::Argv(format!("agent {flags}").split(' ').map(Into::into).collect()),
+                env: Default::default(),
+                timeout: Agent::DEFAULT_TIMEOUT,
+                idle_timeout: None,
+                credential: Default::default(),
+            };
+            are_of_local_server(&HostPattern::in_urls(flags), &agent, Some(model))
+        };
+        assert!(is_local("--base-url http://127.0.0.1:1234/v1", "openai/gpt-oss-20b"));
+        assert!(is_local("--api-base=http://localhost:8080 --mcp https://example.com", "qwen3"));
+        assert!(!is_local("--mcp http://127.0.0.1:3000/mcp", "deepseek-chat"));
+        assert!(!is_local("--base-url http://127.0.0.1:4000", "claude-next"));
+        assert!(!is_local("--base-url https://example.com", "qwen3"));
+    }
 
     #[test]
     fn no_provider_opens_a_host_that_a_stranger_can_rent() {

@@ -25,6 +25,11 @@ pub trait Adapter: Sync {
         [hosts::of_providers(vars, None), hosts::in_command(vars)].concat()
     }
 
+    /// Whether a server on this machine answers for `model`, so that nobody bills its tokens.
+    fn is_local(&self, agent: &Agent, model: Option<&str>, env: &EnvVars) -> bool {
+        hosts::are_of_local_server(&self.hosts(agent, model, env), agent, model)
+    }
+
     /// Which credential will pay for `model`, or else for the agent's default. Ignores `agent.credential`.
     fn credential(&self, _agent: &Agent, _model: Option<&str>, _env: &EnvVars) -> Credential {
         Credential::Unknown

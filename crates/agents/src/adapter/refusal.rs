@@ -62,7 +62,7 @@ static REASONS: LazyLock<[(RefusalReason, Regex); 9]> = LazyLock::new(|| {
             RefusalReason::Unreachable,
             "connection (?:error|refused|reset|failed|lost|(?:was )?closed)|(?:unable to|cannot) connect|network error|\
              stream (?:disconnected|ended)|fetch failed|error sending request|request timed out|socket hang up|\
-             other side closed|econn(?:refused|reset|aborted)|enotfound|etimedout|eai_again"
+             other side closed|econn(?:refused|reset|aborted)|\\benotfound|etimedout|eai_again"
                 .to_owned(),
         ),
     ]

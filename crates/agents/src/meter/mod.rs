@@ -97,6 +97,12 @@ impl CallMeter {
         }
     }
 
+    /// Counts tokens at this price, as assumed, wherever the agent reports no cost for them.
+    pub fn assuming(mut self, price: Option<Price>) -> Self {
+        self.spend.assumed_price = price;
+        self
+    }
+
     /// Takes every event, also those that come after a stop: they were paid for too.
     pub fn observe(&mut self, event: &AgentEvent) -> MeterDecision {
         match event {

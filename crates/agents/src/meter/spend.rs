@@ -6,6 +6,9 @@ use greenrail_types::money::{Money, Price, Tokens, Usage};
 #[derive(Clone, Debug, Default)]
 pub(super) struct CallSpend {
     price: Option<Price>,
+    /// Takes the place of `price`, and marks what it is used for.
+    pub(super) assumed_price: Option<Price>,
+    has_stated: bool,
     tokens: Tokens,
     /// What the agent itself says that the call has cost.
     stated: Money,
@@ -22,8 +25,8 @@ impl CallSpend {
 
     /// Adds one report of usage.
     pub(super) fn report(&mut self, tokens: Tokens, cost: Option<Money>) {
-        // Agents give zero for a model whose price they do not know.
-        match cost.filter(|cost| *cost > Money::ZERO) {
+        self.has_stated |= cost.is_some();
+        match cost {
             Some(cost) => self.stated = self.stated + cost,
             // A call that reports nothing is charged its reserve. An empty report must not count as a report, or it
             // would avoid that.
@@ -39,6 +42,7 @@ impl CallSpend {
         // A total that has not grown cannot cover the tokens that were used since the last one.
         if cost > self.last_total {
             self.last_total = cost;
+            self.has_stated = true;
             self.stated = self.stated.max(cost);
             self.unstated = Tokens::default();
             self.reports = self.reports.saturating_add(1);
@@ -46,10 +50,9 @@ impl CallSpend {
     }
 
     pub(super) fn usage(&self) -> Usage {
-        let cost = match self.price {
-            Some(price) => Some(self.stated + price.of(self.unstated)),
-            None => (self.stated > Money::ZERO).then_some(self.stated),
-        };
-        Usage { tokens: self.tokens, cost, reports: self.reports }
+        let assumed = self.assumed_price.map(|price| price.of(self.unstated)).filter(|cost| *cost > Money::ZERO);
+        let of_tokens = assumed.or(self.price.map(|price| price.of(self.unstated)));
+        let cost = (self.has_stated || of_tokens.is_some()).then(|| self.stated + of_tokens.unwrap_or_default());
+        Usage { tokens: self.tokens, cost, assumed: assumed.unwrap_or_default(), reports: self.reports }
     }
 }

@@ -165,11 +165,11 @@ fn the_agents_figure_wins_and_rounding_happens_once() {
 }
 
 #[test]
-fn a_zero_figure_is_no_figure() {
-    assert_eq!(cost(Some(PRICE), &[usage(10, Some(0)), bill(0)]), Some(5));
-    assert_eq!(cost(None, &[bill(0), usage(10, Some(0))]), None);
+fn a_reported_zero_stands_and_an_empty_report_is_none() {
+    assert_eq!(cost(Some(PRICE), &[usage(10, Some(0)), bill(0)]), Some(0));
+    assert_eq!(cost(None, &[bill(0), usage(10, Some(0))]), Some(0));
     let mut meter = meter();
-    meter.observe(&usage(0, Some(0)));
+    meter.observe(&usage(0, None));
     assert_eq!(meter.reading().usage.reports, 0);
 }
 

@@ -1,7 +1,12 @@
 //! Why a call goes to the tier and the model that it does.
 
 use super::{failure::FailureClass, provider::RefusalKind};
-use greenrail_types::ids::{ModelName, Tier};
+use greenrail_types::{
+    config::Prefer,
+    ids::{ModelName, Tier},
+    money::Money,
+    time::Millis,
+};
 use serde::{Deserialize, Serialize};
 
 /// Why a task is on its present tier.
@@ -23,6 +28,24 @@ pub enum RouteReason {
     Escalated {
         from: Tier,
         after: FailureClass,
+    },
+    /// Of all that could come next, this is expected to take least for each verified task.
+    Learned {
+        /// The failure that this call corrects, if it stays with its model.
+        corrects: Option<FailureClass>,
+        prefer: Prefer,
+        cost: Money,
+        time: Millis,
+        /// The store's own attempts that the figures rest on.
+        tries: u32,
+    },
+    /// Too little is known of this model to pass it over.
+    Exploring,
+    /// No task fails before the strongest model has tried it.
+    LastAttempt,
+    /// An attempt of this cheaper model would leave too little of the cap for the strong one.
+    CapTooLowFor {
+        model: ModelName,
     },
     #[serde(untagged)]
     Recorded(String),

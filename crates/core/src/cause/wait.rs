@@ -7,7 +7,7 @@ use super::{
 use crate::approval::Approval;
 use greenrail_types::{
     ids::{TaskId, WaitId},
-    money::Amount,
+    money::{Amount, Money},
     time::{Millis, Timestamp},
 };
 use schemars::JsonSchema;
@@ -93,6 +93,9 @@ pub struct Shortfall {
     pub of_tokens: bool,
     pub cap: Amount,
     pub spent: Amount,
+    /// The part of the run's own spending that no agent reported.
+    #[serde(default, skip_serializing_if = "Money::is_zero")]
+    pub assumed: Money,
     pub held_for_lost_workers: Amount,
     pub held_for_review: Amount,
     /// The reserve of the call.

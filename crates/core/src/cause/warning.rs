@@ -47,8 +47,11 @@ pub enum Warning {
     UsageOnlyAtEnd {
         agent: AgentName,
     },
-    UnpricedModel {
+    /// The tokens of an unpriced model count at these prices for a million.
+    AssumedPrice {
         agent: AgentName,
+        input: Money,
+        output: Money,
     },
     NoSandbox {
         lack: SandboxLack,
@@ -122,6 +125,11 @@ pub enum Warning {
     ProjectedCostOverCap {
         cost: Money,
         cap: Money,
+    },
+    CapBuysUnderTwoAttempts {
+        cap: Money,
+        /// A cap that would buy two.
+        needed: Money,
     },
     ProjectedTokensOverCap {
         tokens: u64,

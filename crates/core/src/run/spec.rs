@@ -1,6 +1,6 @@
 //! What a run is given at its start.
 
-use crate::{approval::Approval, cause::Need};
+use crate::{approval::Approval, cause::Need, experience::Experience};
 use greenrail_types::{
     attachment::Attachment,
     config::{Config, Overrides},
@@ -107,6 +107,9 @@ pub struct Options {
     /// The withheld secrets that the base's tests or the configuration refer to.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub needs: Vec<Need>,
+    /// What the store's runs had shown when this one started.
+    #[serde(skip_serializing_if = "Experience::is_empty")]
+    pub experience: Experience,
     /// The flags that were laid over the configuration, to be laid over it again if it is reloaded.
     pub flags: Overrides,
     /// False in a run of format 1, which does not say whether its timeout came from a flag, and so keeps it.

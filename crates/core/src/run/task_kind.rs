@@ -2,6 +2,7 @@
 
 use crate::{brief::CommitRange, cause::RouteReason};
 use greenrail_types::{
+    graph::TaskSpec,
     ids::{ModelName, Oid, TaskId, Tier},
     snapshot::Suspicion,
 };
@@ -118,4 +119,12 @@ pub struct Route {
     /// The same for every tier. The task does not call these again.
     pub barred: Vec<ModelName>,
     pub reason: RouteReason,
+}
+
+impl Route {
+    pub(crate) fn start(task: &TaskSpec) -> Self {
+        let tier = task.first_tier();
+        let reason = if tier == task.tier { RouteReason::OwnTier } else { RouteReason::CriticalRisk };
+        Self { tier, model: None, corrected: false, tried: Vec::new(), barred: Vec::new(), reason }
+    }
 }

@@ -99,9 +99,11 @@ impl<'a> AgentLaunch<'a> {
         spec.idle = self.agent.idle_timeout.map(Into::into);
         let limits = self.call.limits;
         let price = self.model.price;
+        let assumed_price = self.model.assumed_price;
         let patience = self.runner.job.run_config.config.health.patience;
         let notes = std::mem::take(&mut sign_in_copy.warnings);
-        spec.monitor = serde_json::to_value(MonitorSettings { request, limits, price, grant, patience, notes })?;
+        spec.monitor =
+            serde_json::to_value(MonitorSettings { request, limits, price, assumed_price, grant, patience, notes })?;
         Ok((spec, environment, sign_in_copy))
     }
 

@@ -35,6 +35,7 @@ pub(super) struct MonitorSettings {
     pub(super) request: CallRequest,
     pub(super) limits: CallLimits,
     pub(super) price: Option<Price>,
+    pub(super) assumed_price: Option<Price>,
     pub(super) grant: Amount,
     #[serde(default)]
     pub(super) patience: Millis,
@@ -67,12 +68,12 @@ pub(crate) fn for_spec(spec: &Spec) -> std::result::Result<Box<dyn Monitor>, Str
     let settings = Option::<MonitorSettings>::deserialize(&spec.monitor).map_err(|error| {
         format!("the supervisor cannot read its call ({error}); greenrail may have been upgraded just now, so resume")
     })?;
-    let Some(MonitorSettings { request, limits, price, grant, patience, notes }) = settings else {
+    let Some(MonitorSettings { request, limits, price, assumed_price, grant, patience, notes }) = settings else {
         return Ok(Box::new(NoMonitor));
     };
     Ok(Box::new(AgentMonitor {
         parser: adapter::for_kind(request.agent.kind).parser(&request),
-        meter: CallMeter::new(limits, price, grant),
+        meter: CallMeter::new(limits, price, grant).assuming(assumed_price),
         patience: OutageTimer::new(patience),
         began: Instant::now(),
         held_up: None,

@@ -131,6 +131,9 @@ pub(crate) fn budget(live: &Live, columns: usize) -> Row {
     if live.report.run.subscription_usd > 0.0 {
         figures.push(Style::Faint.on("estimate"));
     }
+    if live.report.run.assumed_usd > 0.0 {
+        figures.push(Style::Faint.on(format!("{} assumed", dollars(live.report.run.assumed_usd))));
+    }
     if unpriced > 0 {
         figures.push(Style::Warning.on(format!("{unpriced} unpriced")));
     }

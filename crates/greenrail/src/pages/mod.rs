@@ -23,7 +23,7 @@ mod words;
 use crate::document::{Section, Style};
 use greenrail_messages::{Language, say};
 use greenrail_types::money::Money;
-use greenrail_view::{RunView, WaitView};
+use greenrail_view::{Cost, RunView, WaitView};
 
 /// The most entries that a page shows of one list. `--json` has them all.
 const MAX_ENTRIES: usize = 20;
@@ -60,21 +60,9 @@ fn dollars(usd: f64) -> String {
     Money::from_usd(usd).unwrap_or_default().to_string()
 }
 
-/// Formats the cost of some calls. Calls of a model with no price are named as such, so that they never look free.
-fn format_cost(language: Language, usd: f64, has_unpriced: bool) -> String {
-    let unpriced = language.pick("unpriced", "価格未設定");
-    if !has_unpriced {
-        dollars(usd)
-    } else if usd > 0.0 {
-        format!("{} + {unpriced}", dollars(usd))
-    } else {
-        unpriced.to_owned()
-    }
-}
-
 fn run_cost(language: Language, run: &RunView) -> String {
     let estimate = if run.subscription_usd > 0.0 { language.pick(" (estimate)", "（概算）") } else { "" };
-    format_cost(language, run.cost_usd, run.unpriced_calls > 0) + estimate
+    Cost::of_run(run).in_language(language) + estimate
 }
 
 /// Adds the options of a question, and points out the one that the agent recommends. `mark` gives the bullet or number

@@ -1,10 +1,6 @@
 //! The page that shows what a run is going to do. It is shown for a dry run, and before a plan is approved.
 
-use super::{
-    Language::English,
-    dollars, format_cost, one_line, run_cost, short_commit,
-    words::{count, thousands},
-};
+use super::{Language::English, dollars, one_line, run_cost, short_commit, words::count};
 use crate::document::{Document, Section, Style};
 use greenrail_core::evidence::criterion_id;
 use greenrail_types::{
@@ -108,11 +104,13 @@ fn projection(plan: &PlanView) -> Section {
 }
 
 pub(super) fn projected_cost(plan: &PlanView) -> String {
-    let cost = format_cost(English, plan.projected_cost_usd, plan.tasks.iter().any(|task| !task.priced));
-    let tokens = thousands(plan.projected_tokens);
-    let cap = dollars(plan.max_cost_usd);
-    let tokens = if plan.projected_tokens > 0 { format!(", {tokens} tokens") } else { String::new() };
-    format!("{cost}{tokens}, if each call succeeds the first time (the cap is {cap})")
+    let [low, high, cap] = [plan.projected_low_usd, plan.projected_high_usd, plan.max_cost_usd].map(dollars);
+    let cost = match plan.tasks.iter().all(|task| task.priced) {
+        false if plan.projected_high_usd == 0.0 => "unpriced".to_owned(),
+        _ if low == high => format!("About {low}"),
+        _ => format!("From {low}, if each task passes at once, to {high}, if each needs the strongest model too"),
+    };
+    format!("{cost} (the cap is {cap})")
 }
 
 pub(crate) fn planning_cost(run: &RunView) -> Document {

@@ -3,13 +3,13 @@
 use super::{
     LINE_CHARS,
     Language::English,
-    dollars, one_line, run_cost,
+    one_line, run_cost,
     words::{Words, count},
 };
 use crate::document::{Document, Section, Style, Text};
 use greenrail_core::proof::ProofLevel;
 use greenrail_engine::{BacklogItem, IntakeOutcome, RunOutcome};
-use greenrail_view::{RunState, RunView};
+use greenrail_view::{Cost, RunState, RunView};
 
 const HEAD: [&str; 7] = ["run", "state", "proof", "size", "warnings", "cost", "goal"];
 const GOAL_CHARS: usize = 50;
@@ -98,7 +98,7 @@ fn backlog_summary(items: &[BacklogItem], mode: BacklogMode) -> Section {
         BacklogMode::Preview => section.line(Style::Faint.on("This was a dry run: nothing was started.")),
         BacklogMode::Detached => section.line("The backlog goes on in the background. Follow it with greenrail list."),
         BacklogMode::Followed => {
-            let cost = dollars(runs().map(|run| run.cost_usd).sum());
+            let cost = runs().map(Cost::of_run).sum::<Cost>().in_language(English);
             section.line(format!("Cost of {}: {cost}", count(runs().count(), "run")));
         }
     }

@@ -1,13 +1,13 @@
 //! The rows and pages that the full-screen `watch` shows about runs and tasks.
 
-use super::{LINE_CHARS, Language::English, dollars, one_line, report, short_commit, words::count};
+use super::{LINE_CHARS, Language::English, one_line, report, short_commit, words::count};
 use crate::{
     document::{Document, Row, Section, Style},
     pages::words::Words,
 };
 use greenrail_core::cause::CheckEnd;
 use greenrail_types::{text, time::Millis};
-use greenrail_view::{Live, RunView, TaskState, TaskView};
+use greenrail_view::{Cost, Live, RunView, TaskState, TaskView};
 use std::collections::HashMap;
 
 /// A chain of tasks is indented no further than this.
@@ -80,7 +80,8 @@ pub(crate) fn run(live: &Live) -> Document {
 pub(crate) fn task(live: &Live, task: &TaskView) -> Document {
     let mut about = Section::new(&task.id);
     let dependents = live.report.run.tasks.iter().filter(|other| other.depends_on.contains(&task.id));
-    let calls = format!("{}, {}", count(task.invocations as usize, "call"), dollars(task.cost_usd));
+    let cost = Cost { usd: task.cost_usd, assumed_usd: task.assumed_usd, has_unpriced: false };
+    let calls = format!("{}, {}", count(task.invocations as usize, "call"), cost.in_language(English));
     let facts = [
         ("state", English.task_state(task.state)),
         ("role", format!("{} on {}", task.role, task.model.as_ref().unwrap_or(&task.tier)).into()),

@@ -67,10 +67,11 @@ fn health(is_healthy: bool) -> (StatusCode, &'static str) {
 fn server_metrics(metrics: Option<Metrics>) -> MetricsText {
     let mut page = MetricsText::default();
     page.store_up(metrics.is_some());
-    let Some(Metrics { runs, cost_usd, queue }) = metrics else { return page };
+    let Some(Metrics { runs, cost_usd, assumed_usd, queue }) = metrics else { return page };
     let by_state = RUN_STATES.map(|state| (label("state", state), runs.iter().filter(|it| **it == state).count()));
     page.gauge("runs", "Runs in the store.", by_state);
     page.gauge("cost_usd", "What the runs in the store have cost.", [("", cost_usd)]);
+    page.gauge("assumed_usd", "The part of that cost that no agent reported.", [("", assumed_usd)]);
     let Some(queue) = queue else { return page };
     let jobs = [("waiting", queue.waiting), ("running", queue.leased), ("ended", queue.ended)];
     page.gauge("jobs", "Jobs for workers.", jobs.map(|(state, count)| (label("state", state), count)));

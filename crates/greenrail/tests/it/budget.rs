@@ -11,7 +11,7 @@ fn no_usage_figure_lowers_the_total() {
         ("priced", json!([{"input": 1000, "cached": 2000, "cache_write": 4000, "output": 2000}]), 0, "0.01 1000"),
         ("own-figure", json!([{"input": 1000, "cost_usd": 0.25}, {"input": 1000, "cost_usd": 0.25}]), 0, "0.5 2000"),
         ("negative", json!([{"input": 1000, "cost_usd": 0.25}, {"input": -1000, "cost_usd": -0.25}]), 0, "0.25 1000"),
-        ("free", json!([{"input": 1000, "cost_usd": 0}]), 0, "0.001 1000"),
+        ("free", json!([{"input": 1000, "cost_usd": 0}]), 0, "0.0 1000"),
         ("missing", json!([]), 0, "0.45 0"),
         ("empty", json!([{}, {"input": 0}, {"input": "many"}, {"cost_usd": -1}]), 0, "0.45 0"),
         ("huge", json!([{"input": u64::MAX}, {"input": 1e300, "cost_usd": 1e300}, {"input": 2}]), 3, ""),
@@ -89,11 +89,11 @@ fn a_subscription_is_named_and_counts_only_against_a_cap_that_the_user_set() {
 }
 
 #[test]
-fn a_model_with_no_price_is_shown_as_unpriced_and_holds_a_reserve_only_if_given_one() {
-    let world = World::new(r#"echo '{"type": "usage", "input": 500}'; echo x >x.txt"#);
+fn a_silent_model_with_no_price_is_shown_as_unpriced_and_holds_a_reserve_only_if_given_one() {
+    let world = World::new("echo x >x.txt");
     world.check("ok", "true");
     let run = world.json(&format!("{} --max-cost 0.01", world.one_task("r")), 0);
-    assert_eq!(row(&run, "unpriced_calls tokens/input"), "1 500");
+    assert_eq!(row(&run, "unpriced_calls cost_usd"), "1 0.0");
     let report = world.greenrail("report r").stdout;
     assert!(report.contains("unpriced") && !report.contains("$0.00"), "{report}");
     world.configure("[models.m]\nreserve_usd = 0.02");

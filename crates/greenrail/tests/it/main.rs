@@ -24,6 +24,7 @@ mod import;
 mod inference;
 mod init;
 mod judging;
+mod learning;
 mod log;
 mod mcp;
 mod notify;

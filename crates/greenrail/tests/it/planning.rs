@@ -130,7 +130,15 @@ fn a_dry_run_calls_no_model_and_creates_nothing() {
     let world = world("");
     for planner in ["adaptive", "model"] {
         let shown = world.greenrail(&format!("run 'Add x' --dry-run --planner {planner}")).exits(0).stdout;
-        assert_has_all(&shown, &["this is the rule-based plan", "implement: implementer on mid", "$1.95"]);
+        assert_has_all(
+            &shown,
+            &[
+                "It may split this task",
+                "implement: implementer on mid",
+                "if each task passes at once",
+                "the cap is $10.00",
+            ],
+        );
     }
     assert_eq!((world.calls(), world.state.exists()), (vec![], false));
 }

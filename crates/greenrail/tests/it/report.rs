@@ -43,7 +43,8 @@ fn under<'a>(report: &'a str, heading: &str) -> &'a str {
 fn the_report_keeps_what_was_verified_apart_from_what_was_claimed() {
     let report = mixed_run("Do it all.");
     let claims = "What agents say (not verified)";
-    let order = ["Status", "Verified", claims, "Decided automatically", "Unresolved", "Needs you", "Cost", "Next"];
+    let order =
+        ["Status", "Verified", "Files", claims, "Decided automatically", "Unresolved", "Needs you", "Cost", "Next"];
     assert_eq!(headings(&report).into_iter().filter(|heading| *heading != "Warnings").collect::<Vec<_>>(), order);
     for (heading, part) in [
         ("Verified", "pass  no-bad"),
@@ -57,7 +58,7 @@ fn the_report_keeps_what_was_verified_apart_from_what_was_claimed() {
         ("Needs you", "yes (recommended by the agent)"),
         ("Needs you", "destructive_action"),
         // The one priced call reported no usage, and so is charged its tier's reserve.
-        ("Cost", "$1.00 + unpriced"),
+        ("Cost", "$1.00 assumed + unpriced"),
         ("Cost", "bad went from small to large (frontier: escalated from balanced after check_failed)"),
         ("Next", "greenrail answer r d2"),
     ] {

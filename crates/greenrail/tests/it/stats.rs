@@ -6,7 +6,7 @@ use serde_json::json;
 #[test]
 fn it_counts_each_model_and_role_and_never_shows_unpriced_as_free() {
     let world = World::new(
-        r#"echo '{"type": "usage", "input": 100, "cached": 300, "output": 10}'
+        r#"[ $GREENRAIL_MODEL = own ] || echo '{"type": "usage", "input": 100, "cached": 300, "output": 10}'
         case "$GREENRAIL_MODEL $task $attempt" in
         "cheap slip 1") touch bad ;;
         "cheap garbled "*) result '{"status": "perhaps"}' ;;
@@ -45,7 +45,7 @@ fn it_counts_each_model_and_role_and_never_shows_unpriced_as_free() {
     assert_eq!(total["protocol_failures"], json!({"malformed": 1, "empty": 1, "turn_limit": 0}));
     assert_eq!(
         (&stats["runs"], &total["tokens"]["cached"], &total["cache_share"]),
-        (&json!(2), &json!(2100), &json!(0.75))
+        (&json!(2), &json!(1500), &json!(0.75))
     );
     assert_eq!((&total["first_try_pass_rate"], &total["cost_per_verified_task_usd"]), (&json!(0.25), &json!(null)));
 

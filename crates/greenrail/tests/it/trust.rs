@@ -154,7 +154,7 @@ fn an_untrusted_file_may_tighten_the_users_caps_and_not_loosen_them() {
         (row(&run, "max_cost_usd max_tokens"), row(&run, "warnings"))
     };
     world.commit("echo made >.gitignore");
-    assert_eq!(caps("tighter", "max_cost_usd = 1\nmax_tokens = 400000"), ("1.0 400000".into(), "[]".into()));
+    assert_eq!(caps("tighter", "max_cost_usd = 1.5\nmax_tokens = 400000"), ("1.5 400000".into(), "[]".into()));
     let (seen, warnings) = caps("mixed", "max_cost_usd = 5\nmax_tokens = 400000");
     assert_eq!(seen, "2.0 400000");
     assert_has(warnings, "trust them: run.max_cost_usd;");

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::reader::{de, diagnostics::Diagnostics, tree::Node};
 use greenrail_types::{
-    config::{Agent, Overrides},
+    config::{Agent, Overrides, TurnSettings},
     time::Millis,
 };
 use serde_json::{Value, json};
@@ -63,6 +63,7 @@ const RULES: [(TrustRule, &[&str]); 5] = [
             "run.check_parallel",
             "run.planner",
             "run.on_conflict",
+            "run.prefer",
             "run.proof",
             "run.language",
             "run.project",
@@ -136,6 +137,7 @@ const RULES: [(TrustRule, &[&str]); 5] = [
             "tiers",
             "prices",
             "reserves",
+            "run.routing",
             // These answer questions in the user's place.
             "decisions.keywords",
             "decisions.policy",
@@ -178,7 +180,8 @@ pub(super) struct AllowList {
 
 impl AllowList {
     pub(super) fn new(repository: &Node, user: &Node) -> Self {
-        Self { repository: comparable_limits(repository), user: comparable_limits(user) }
+        let turns = super::builtin::default_turns();
+        Self { repository: comparable_limits(repository, &turns), user: comparable_limits(user, &turns) }
     }
 
     pub(super) fn allows(&self, path: &[&str]) -> bool {
@@ -207,7 +210,7 @@ fn is_at_most(value: &Value, bound: &Value) -> bool {
 
 /// One file's limits as JSON, under the same keys as in the file. Defaults are filled in, and each value is in one
 /// fixed unit, so that two files can be compared.
-fn comparable_limits(root: &Node) -> Value {
+fn comparable_limits(root: &Node, default_turns: &TurnSettings) -> Value {
     // Read a copy of the tree, since reading excludes invalid values from it. Those are reported when the file is
     // loaded.
     let file: ConfigFile = de::read(&root.clone(), &mut Diagnostics::default()).unwrap_or_default();
@@ -222,7 +225,7 @@ fn comparable_limits(root: &Node) -> Value {
         },
         "agents": agent_bounds(&file.agents),
         "limits": file.limits,
-        "turns": file.turns,
+        "turns": settings::turns(file.turns, default_turns),
         "decisions": file.decisions,
     })
 }

@@ -12,8 +12,8 @@ use crate::{
     },
 };
 use greenrail_types::config::{
-    AgentKind, DecisionSettings, Effort, ForgeKind, Limits, OnConflict, PaneHost, Planner, ProofMode, SandboxSettings,
-    Sections, TestSettings, TurnSettings,
+    AgentKind, DecisionSettings, Effort, ForgeKind, Limits, OnConflict, PaneHost, Planner, Prefer, ProofMode, Routing,
+    SandboxSettings, Sections, TestSettings,
 };
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -63,7 +63,7 @@ pub(super) struct ConfigFile {
     /// How long a model is skipped after its provider refused and named no reset.
     pub(super) health: Health,
     /// How many turns and tool calls one call may take.
-    pub(super) turns: TurnSettings,
+    pub(super) turns: Turns,
     /// What the tamper guard takes for a test, beside what it knows by itself.
     pub(super) tests: TestSettings,
     /// Which questions greenrail settles by itself.
@@ -98,6 +98,10 @@ pub(super) struct Run {
     pub timeout: Option<Duration>,
     /// Whether a task whose work conflicts is corrected, as by default, or fails.
     pub on_conflict: Option<OnConflict>,
+    /// Whether this store's own record orders the models, or the tiers do. By default `learned`, unless you write `[tiers]`.
+    pub routing: Option<Routing>,
+    /// What routing saves first. By default `cost` in a backlog, and else `speed`.
+    pub prefer: Option<Prefer>,
     /// Whether each commit gets your `Signed-off-by` line, as with `git commit -s`.
     pub sign_off: Option<bool>,
     /// Whether a change needs proof. By default it does for a goal or a ticket, and not in a graph of your own.
@@ -144,8 +148,27 @@ pub(super) struct Model {
     pub effort: Option<Effort>,
     /// By default, that of `model` in `prices`.
     pub price: Option<Spanned<Price>>,
-    /// Held before each call. By default the tier's reserve.
+    /// Held before each call. By default a built-in model's own reserve, or else the tier's.
     pub reserve_usd: Option<Usd>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Turns {
+    /// A scout's first turns, for a simple, a normal, a heavy and a history-heavy task.
+    pub scout: Option<[u32; 4]>,
+    /// The same for an implementer.
+    pub implementer: Option<[u32; 4]>,
+    /// The same for every other role.
+    pub others: Option<[u32; 4]>,
+    /// Further turns, given at the limit to an agent that makes progress.
+    pub extension: Option<u32>,
+    /// The ceiling on turns, on the fast tier.
+    pub max_turns: Option<u32>,
+    /// The ceiling on tool calls, on the fast tier.
+    pub max_tool_calls: Option<u32>,
+    /// How many times higher both ceilings are on every other tier.
+    pub ceiling_factor: Option<u32>,
 }
 
 /// US dollars for a million tokens.

@@ -13,6 +13,7 @@ mod store;
 mod trust;
 mod validate;
 
+pub use builtin::default_turns;
 pub use file::config_schema;
 pub use settings::LOCAL_STORE;
 pub use sources::ConfigSources;
@@ -33,7 +34,7 @@ use crate::{
 use file::ConfigFile;
 use greenrail_types::{
     check::Check,
-    config::{Config, HostSettings, Overrides},
+    config::{Config, HostSettings, Overrides, Routing},
     lookalike::quoted,
 };
 use layers::Layers;
@@ -95,13 +96,22 @@ fn resolve(sources: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<Loa
             diagnostics.add(flag, message);
         }
     }
-    let file: ConfigFile = de::read(&merged, diagnostics)?;
-    let declared =
-        models::Declared { agents: file.agents, models: file.models, tiers: file.tiers, prices: file.prices };
-    let catalog = models::resolve(declared, &builtin, sources, &untrusted_agents, diagnostics);
+    let mut file: ConfigFile = de::read(&merged, diagnostics)?;
+    file.run.routing.get_or_insert(if file.tiers.is_empty() { Routing::Learned } else { Routing::Fixed });
     let panes = file.run.host.unwrap_or_default();
+    let run = settings::run(file.run, flags, sources.cores);
+    let reserves = [&file.reserves.fast, &file.reserves.balanced, &file.reserves.frontier];
+    let declared = models::Declared {
+        has_reserves: reserves.iter().any(|reserve| reserve.usd.is_some()),
+        agents: file.agents,
+        models: file.models,
+        tiers: file.tiers,
+        prices: file.prices,
+        prefer: run.prefer,
+    };
+    let catalog = models::resolve(declared, &builtin, sources, &untrusted_agents, diagnostics);
     let config = Config {
-        run: settings::run(file.run, flags, sources.cores),
+        run,
         limits: file.limits,
         agents: catalog.agents,
         models: catalog.models,
@@ -109,9 +119,9 @@ fn resolve(sources: &ConfigSources, diagnostics: &mut Diagnostics) -> Option<Loa
         reserves: settings::reserves(file.reserves),
         health: settings::health(file.health),
         checks,
+        turns: settings::turns(file.turns, &builtin.turns),
         workspace: settings::workspace(file.workspace, builtin),
         sandbox: file.sandbox,
-        turns: file.turns,
         tests: file.tests,
         decisions: file.decisions,
     };

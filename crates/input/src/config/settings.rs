@@ -5,8 +5,8 @@ use super::{builtin::Builtin, file};
 use crate::values::{scalar, workspace_command::CommandEntry};
 use greenrail_types::{
     config::{
-        AsanaSettings, ForgeSettings, HealthSettings, NotifySettings, Overrides, PoolSettings, Reserves, RunSettings,
-        StoreSettings, WorkspaceSettings,
+        AsanaSettings, ForgeSettings, HealthSettings, NotifySettings, Overrides, PoolSettings, Prefer, Reserves,
+        RunSettings, StoreSettings, TurnSettings, WorkspaceSettings,
     },
     money::Amount,
 };
@@ -24,12 +24,26 @@ pub(super) fn run(file: file::Run, flags: &Overrides, cores: usize) -> RunSettin
         planner: flags.planner.or(file.planner).unwrap_or(defaults.planner),
         timeout: flags.timeout.or(file.timeout.map(|timeout| timeout.0)),
         on_conflict: file.on_conflict.unwrap_or(defaults.on_conflict),
+        routing: file.routing.unwrap_or(defaults.routing),
+        prefer: file.prefer.unwrap_or(if flags.is_unattended { Prefer::Cost } else { Prefer::Speed }),
         sign_off: file.sign_off.unwrap_or(defaults.sign_off),
         proof: flags.proof.or(file.proof),
         language: file.language,
         project: file.project,
         on_workers: false,
         may_lack_network_limit: false,
+    }
+}
+
+pub(super) fn turns(file: file::Turns, defaults: &TurnSettings) -> TurnSettings {
+    TurnSettings {
+        scout: file.scout.unwrap_or(defaults.scout),
+        implementer: file.implementer.unwrap_or(defaults.implementer),
+        others: file.others.unwrap_or(defaults.others),
+        extension: file.extension.unwrap_or(defaults.extension),
+        max_turns: file.max_turns.unwrap_or(defaults.max_turns),
+        max_tool_calls: file.max_tool_calls.unwrap_or(defaults.max_tool_calls),
+        ceiling_factor: file.ceiling_factor.unwrap_or(defaults.ceiling_factor),
     }
 }
 

@@ -88,12 +88,12 @@ fn open_tasks(items: &[Item]) -> Vec<Task<'_>> {
     let leaves = numbered
         .iter()
         .filter(|(number, item)| matches!(item.mark, Mark::Open | Mark::Dashed) && !wholes.contains(number));
-    let task = |(number, item): &(String, _)| Task {
+    let tasks = leaves.map(|(number, item)| Task {
         whole: whole_of(number).and_then(|whole| by_number.get(whole.as_str()).copied()),
         number: number.clone(),
-        item: *item,
-    };
-    leaves.map(task).filter(|task| task.whole.is_none_or(|whole| whole.mark != Mark::Optional)).collect()
+        item,
+    });
+    tasks.filter(|task| task.whole.is_none_or(|whole| whole.mark != Mark::Optional)).collect()
 }
 
 /// For each number, its wave in the dependency graph that Kiro may add.

@@ -122,7 +122,7 @@ fn with_nothing_given_the_agents_on_path_serve() {
     let LoadedConfig { config, host, .. } =
         load(&ConfigSources { found, cores: 16, ..ConfigSources::default() }).unwrap();
     let tiers = ["fast", "balanced", "frontier"].map(|name| tier(&config, name));
-    assert_eq!(tiers, ["luna, haiku, pi", "terra, sonnet, pi", "sol, opus, pi"]);
+    assert_eq!(tiers, ["luna, haiku, pi", "terra, luna-max, opus-low, sonnet, pi", "sol, opus, pi"]);
     assert!(config.models.values().all(|model| model.price.is_some() == model.model.is_some()));
     assert_eq!((config.run.check_parallel, config.run.max_cost_is_set, host), (8, false, HostSettings::default()));
     let patterns = [&config.workspace.keep, &config.workspace.setup_inputs];

@@ -165,5 +165,5 @@ fn schemas_require_and_forbid_what_the_reader_does() {
     let config = config_schema();
     assert_eq!(config["additionalProperties"], false);
     assert_eq!(config["$defs"]["Price"]["required"], json!(["input", "output"]));
-    assert!(config["$defs"]["TurnSettings"]["properties"]["extension"].is_object());
+    assert!(config["$defs"]["Turns"]["properties"]["extension"].is_object());
 }

@@ -9,15 +9,15 @@ use greenrail_types::{
     snapshot::{Change, ChangeStatus, Entry, Snapshot, Touches},
 };
 
-/// One changeset, whose role climbs these tiers.
-pub(crate) fn spec(config: &Config, ladder: &[&str]) -> RunSpec {
+/// A graph of one changeset.
+pub(crate) fn spec(config: &Config) -> RunSpec {
     let name = RoleName::implementer();
-    let tier = Tier::new(ladder[0]);
+    let tier = Tier::balanced();
     let task = TaskSpec::new("task".into(), TaskKind::Changeset, name.clone(), tier.clone(), "Do it.");
     let role = Role {
         name: name.clone(),
         tier,
-        ladder: ladder.iter().copied().map(Tier::new).collect(),
+        ladder: Vec::new(),
         access: Access { filesystem: Filesystem::Write, shell: true, git: true, network: true },
         description: String::new(),
         instructions: String::new(),

@@ -93,6 +93,8 @@ pub struct RunSettings {
     pub planner: Planner,
     pub timeout: Option<Millis>,
     pub on_conflict: OnConflict,
+    pub routing: Routing,
+    pub prefer: Prefer,
     /// Whether each commit gets the user's `Signed-off-by` line.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sign_off: bool,
@@ -122,6 +124,8 @@ impl Default for RunSettings {
             planner: Planner::Adaptive,
             timeout: None,
             on_conflict: OnConflict::Correct,
+            routing: Routing::Fixed,
+            prefer: Prefer::Speed,
             sign_off: false,
             proof: None,
             language: None,
@@ -146,6 +150,21 @@ pub enum Planner {
 pub enum OnConflict {
     Correct,
     Fail,
+}
+
+/// What orders the models for a changeset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Routing {
+    Learned,
+    Fixed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Prefer {
+    Cost,
+    Speed,
 }
 
 /// Whether a change needs a test or a review that shows that it meets the goal.
@@ -293,7 +312,7 @@ pub enum Credential {
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Model {
     pub agent: AgentName,
     /// The provider's name for it. `None` leaves the choice to the agent.
@@ -302,6 +321,11 @@ pub struct Model {
     pub effort: Option<Effort>,
     pub price: Option<Price>,
     pub reserve: Option<Money>,
+    /// What its tokens count at, if its real price is not known. Without that, they would be outside the cap.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assumed_price: Option<Price>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub published: Option<Published>,
     /// Set only if this model is paid for by another credential than its agent's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub credential: Option<Credential>,
@@ -312,8 +336,26 @@ pub struct Model {
 impl Model {
     /// A model of which only the name is known.
     pub fn new(agent: AgentName, model: Option<String>) -> Self {
-        Self { agent, model, effort: None, price: None, reserve: None, credential: None, origin: ModelOrigin::Ours }
+        Self {
+            agent,
+            model,
+            effort: None,
+            price: None,
+            reserve: None,
+            assumed_price: None,
+            published: None,
+            credential: None,
+            origin: ModelOrigin::Ours,
+        }
     }
+}
+
+/// What one attempt of a model came to, on average, in published runs on long tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Published {
+    pub pass_rate: f64,
+    pub usd: f64,
+    pub minutes: f64,
 }
 
 /// Whose settings name a model.
@@ -344,7 +386,7 @@ pub struct OwnModel {
     pub priced_as: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Effort {
     Minimal,
@@ -476,4 +518,4 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(AgentKind, Effort, ForgeKind, Planner, ProofMode);
+display_as_serialized!(AgentKind, Effort, ForgeKind, Planner, Prefer, ProofMode);

@@ -39,6 +39,11 @@ impl HostPattern {
         has_port && has_depth && wanted.iter().rev().zip(labels.iter().rev()).all(matches)
     }
 
+    pub fn is_this_machine(&self) -> bool {
+        let address = self.name.parse::<std::net::IpAddr>();
+        self.name == "localhost" || address.is_ok_and(|address| address.is_loopback() || address.is_unspecified())
+    }
+
     /// The host and the port of each HTTP or HTTPS address in a text.
     pub fn in_urls(text: &str) -> Vec<Self> {
         let of_url = |(at, _): (usize, &str)| {

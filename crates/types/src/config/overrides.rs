@@ -30,6 +30,9 @@ pub struct Overrides {
     /// `--model`: the only model of the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// Whether the run is one of many that nobody watches. It then prefers cost, unless a file says otherwise.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_unattended: bool,
     /// `$GREENRAIL_STORE`. It may hold a password, so it is never stored.
     #[serde(skip)]
     pub store_url: Option<String>,

@@ -10,7 +10,7 @@ use super::{
     step::{Share, Step},
 };
 use crate::{
-    cause::WaitKind,
+    cause::{AgentProgram, Crash, ProcessExit, WaitKind},
     job::{Call, CallEnd, CallOutcome, Reading},
     run::{
         event::Event,
@@ -52,7 +52,7 @@ impl Payer {
     }
 
     /// The part of an amount that counts against the caps.
-    fn counted(self, config: &Config, amount: Amount) -> Amount {
+    pub(super) fn counted(self, config: &Config, amount: Amount) -> Amount {
         if self.is_outside_cap(config) { Amount { cost: Money::ZERO, ..amount } } else { amount }
     }
 
@@ -67,7 +67,7 @@ impl Payer {
 
 /// What these tasks would take if each needed one call of its first model, and its judgment one more. Money that the
 /// cap does not bind is left out.
-pub fn projected_cost<'a>(config: &Config, tasks: impl IntoIterator<Item = &'a TaskSpec>) -> Amount {
+pub(super) fn projected_cost<'a>(config: &Config, tasks: impl IntoIterator<Item = &'a TaskSpec>) -> Amount {
     let of_task = |task: &TaskSpec| {
         let judgment = task.judgment.as_ref().map_or(Amount::ZERO, |judgment| first_reserve(config, &judgment.tier));
         first_reserve(config, &task.first_tier()) + judgment
@@ -244,6 +244,12 @@ fn cap_beside(run: &Run, payer: Payer, others: Money) -> Option<Amount> {
     Some(Amount { cost: own.cost.min(Money(shared.0.checked_sub(others.0)?)), ..own })
 }
 
+/// The money that `caller` could have once all running calls, here and in the backlog, have taken what they need.
+pub(super) fn money_left(run: &Run, others: Share, caller: &TaskId, payer: Payer) -> Money {
+    let cap = cap_beside(run, payer, Money(others.held.0.saturating_sub(others.unspent.0))).unwrap_or_default();
+    Money(cap.cost.0.saturating_sub(needed(run, caller).cost.0))
+}
+
 /// Whether the run's own caps would let `caller` have `extra`.
 pub(super) fn fits_own_caps(run: &Run, caller: &TaskId, payer: Payer, extra: Amount) -> bool {
     (needed(run, caller) + extra).fits(payer.cap(run.config()))
@@ -279,8 +285,20 @@ pub(super) fn charge(run: &Run, id: JobId, call: &Call, outcome: &CallOutcome) -
     let usage = final_usage(run, id, outcome);
     let model = run.config().models.get(&call.model);
     let is_priced = model.is_some_and(|model| model.price.is_some() || model.reserve.is_some());
-    let reached_a_model = !matches!(outcome.end, CallEnd::Refused(_) | CallEnd::SessionLost);
-    if usage.reports == 0 && is_priced && reached_a_model { call.reserve } else { usage.amount() }
+    if usage.reports == 0 && is_priced && may_have_reached_a_model(outcome) { call.reserve } else { usage.amount() }
+}
+
+fn may_have_reached_a_model(outcome: &CallOutcome) -> bool {
+    let has_files = outcome.snapshot.as_ref().is_some_and(|work| !work.changes.is_empty());
+    let has_begun = outcome.turns > 0 || outcome.tool_calls > 0 || outcome.session.is_some();
+    match &outcome.end {
+        CallEnd::Refused(_) | CallEnd::SessionLost => false,
+        // A shell gives these codes for a program that it cannot find or cannot run.
+        CallEnd::Crashed { crash: Crash::Exited { exit: ProcessExit::Code(126 | 127), .. } } => has_begun || has_files,
+        // Every other kind of agent names its session before it calls a model.
+        CallEnd::Crashed { crash: Crash::Exited { agent, .. } } => has_begun || *agent == AgentProgram::Command,
+        _ => true,
+    }
 }
 
 pub(super) fn meter(step: &mut Step, id: JobId, reading: Reading) {

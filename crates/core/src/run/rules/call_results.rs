@@ -17,7 +17,10 @@ use crate::{
         task_kind::InternalTaskKind,
     },
 };
-use greenrail_types::ids::{JobId, TaskId};
+use greenrail_types::{
+    ids::{JobId, TaskId},
+    money::{Money, Price},
+};
 
 fn fail(step: &mut Step, id: &TaskId, failure: Failure) {
     routing::fail_attempt(step, id, failure, NextBase::Same);
@@ -29,6 +32,9 @@ pub(super) fn end_call(step: &mut Step, id: JobId, call: &Call, outcome: &CallOu
     step.emit(Event::JobEnded { id, outcome: Outcome::Call(Box::new(outcome.clone())), charged, inconclusive: false });
     let task = &call.task;
     work::warn_of_left_out(step, task, outcome.snapshot.as_ref());
+    if outcome.usage.assumed > Money::ZERO {
+        warn_of_assumed_price(step, call);
+    }
     match &outcome.end {
         CallEnd::Finished => take_answer(step, task, &outcome),
         CallEnd::Crashed { crash } => fail(step, task, Failure::Crashed { crash: crash.clone() }),
@@ -49,6 +55,15 @@ pub(super) fn end_call(step: &mut Step, id: JobId, call: &Call, outcome: &CallOu
         CallEnd::Stopped | CallEnd::Lost { .. } | CallEnd::SessionLost => {}
     }
     tell_next_call_of_interruption(step, task, &outcome);
+}
+
+/// Nothing tells at a run's start whether a `command` agent will report tokens with no cost.
+fn warn_of_assumed_price(step: &mut Step, call: &Call) {
+    if let Some(model) = step.run().config().models.get(&call.model).filter(|model| model.price.is_none())
+        && let Some(Price { input, output, .. }) = model.assumed_price
+    {
+        step.warn(Warning::AssumedPrice { agent: model.agent.clone(), input, output });
+    }
 }
 
 /// An agent that finds half-done work in its workspace should know that this is no failed attempt.

@@ -2,7 +2,7 @@
 
 use super::{
     budget::{self, Payer, Room},
-    conflicts, cooldowns, orders, reviews, rewind,
+    conflicts, cooldowns, ladder, orders, reviews, rewind,
     routing::{self, Pick},
     sharing,
     step::Step,
@@ -10,11 +10,11 @@ use super::{
 use crate::{
     approval::Approval,
     brief::CommitRange,
-    cause::{Failure, ModelChoice, ModelCooldown, Shortfall, Wait, WaitCause},
+    cause::{Failure, ModelChoice, ModelCooldown, Shortfall, Wait, WaitCause, WaitKind},
     job::{Call, Job},
     run::{
         event::Event,
-        state::{Phase, Priority, Run, Task},
+        state::{CallRecord, Phase, Priority, Run, Task},
         task_kind::InternalTaskKind,
     },
     turns,
@@ -38,12 +38,17 @@ pub(super) fn start_calls(step: &mut Step) {
             return;
         }
         let Some((priority, task)) = next_to_call(run, last) else { return };
-        last = Some(priority);
         let id = task.id().clone();
         if sharing::is_full(step) {
             step.waits_for_others = true;
             return;
         }
+        if let Some(route) = ladder::better_route(run, step.world.others, task) {
+            step.emit(Event::Rerouted { task: id.clone(), route });
+        }
+        last = Some(priority);
+        let run = step.run();
+        let Some(task) = run.tasks().get(&id) else { return };
         let prompts = run.config().limits.prompts.max(task.counts.granted_prompts);
         if task.counts.prompts >= prompts {
             step.emit(Event::TaskFailed { task: id, failure: Failure::OutOfPrompts { prompts } });
@@ -187,11 +192,15 @@ fn hold_for_providers(step: &mut Step, task: TaskId, cooling: Vec<ModelCooldown>
 }
 
 fn hold_for_cap(step: &mut Step, task: TaskId, payer: Payer, reserve: Amount) {
+    if let Some(held) = step.held.iter_mut().find(|held| held.kind() == WaitKind::Budget) {
+        return held.tasks.push(task);
+    }
     let run = step.run();
     let mut shortfall = Shortfall {
         of_tokens: budget::is_short_of_tokens(run, &task),
         cap: payer.cap(run.config()),
         spent: budget::spent(run),
+        assumed: run.ledger().records().map(CallRecord::assumed).sum(),
         held_for_lost_workers: budget::held_for_lost_calls(run),
         held_for_review: budget::held_for_review(run, &task),
         needed: reserve,

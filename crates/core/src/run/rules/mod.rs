@@ -21,6 +21,7 @@ mod companions;
 mod conflicts;
 mod cooldowns;
 mod followups;
+mod forecast;
 mod gate;
 mod guards;
 mod idle;
@@ -28,9 +29,11 @@ mod job_config;
 mod job_ends;
 mod judges;
 mod known_failures;
+mod ladder;
 mod landing;
 mod landing_requests;
 mod left_out;
+mod lessons;
 mod lockfiles;
 mod lost_calls;
 mod machine_faults;
@@ -60,17 +63,18 @@ mod test_lists;
 mod train;
 mod work;
 
-pub use budget::{
-    held_for_lost_calls, is_short_of_tokens, projected_cost, running_amounts, spent, unspent_grant_of_lost,
-};
+pub use budget::{held_for_lost_calls, is_short_of_tokens, running_amounts, spent, unspent_grant_of_lost};
 pub use checks::is_checked;
 pub use commit_message::text_of as commit_text;
 pub use companions::{as_companion, can_carry};
+pub use forecast::{cost_beside_frontier, cost_range};
 pub use gate::pending_approval;
 pub use guards::visible_task;
 pub use idle::{has_short_wait, sleeps_through, sleeps_until, waits, wants_coordinator};
 pub use job_config::config_for_jobs;
+pub use ladder::next_route;
 pub use landing_requests::{landing_message, part_to_land};
+pub use lessons::lessons;
 pub use network::{NETWORK_QUESTION, is_network_limited, open_network_key};
 pub use orders::{guarded_checks, order, submission};
 pub use own_work::{can_reconcile, finished_work_of, has_unlanded_own_commits, reconciled, submission_of_own_commits};
@@ -131,6 +135,7 @@ impl Run {
         network::recall(&mut step);
         suite_questions::recall(&mut step);
         planning::plan_without_a_model(&mut step);
+        forecast::warn_of_low_cap(&mut step);
         let records = [first].into_iter().chain(step.into_records()).collect();
         (run, records)
     }

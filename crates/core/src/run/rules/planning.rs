@@ -96,10 +96,23 @@ pub(super) fn plan(step: &mut Step) {
 fn ask_for_plan(step: &mut Step) {
     let run = step.run();
     let Some(kind) = planning_task(run) else { return plan_without_a_model(step) };
-    let role = if kind == InternalTaskKind::Plan { RoleName::planner() } else { RoleName::scout() };
+    let task = Box::new(spec_of_planner(run, &kind));
+    step.emit(Event::InternalTaskAdded { kind, task });
+}
+
+fn spec_of_planner(run: &Run, kind: &InternalTaskKind) -> TaskSpec {
+    let role = if *kind == InternalTaskKind::Plan { RoleName::planner() } else { RoleName::scout() };
     let tier = routing::tier_of_role(run, &role);
-    let task = TaskSpec::new(TaskId::new(PLAN), TaskKind::Text, role, tier, &run.spec().graph.goal);
-    step.emit(Event::InternalTaskAdded { kind, task: Box::new(task) });
+    TaskSpec::new(TaskId::new(PLAN), TaskKind::Text, role, tier, &run.spec().graph.goal)
+}
+
+/// The tasks that are yet to be done. Until a model has planned, those are its call and the plan that most goals get.
+pub(super) fn expected_tasks(run: &Run) -> Vec<TaskSpec> {
+    if run.tasks().is_planned() {
+        return run.tasks().visible().filter(|task| !task.phase.is_settled()).map(|task| task.spec.clone()).collect();
+    }
+    let planner = planning_task(run).map(|kind| spec_of_planner(run, &kind));
+    planner.into_iter().chain(planner::single(&request(run))).collect()
 }
 
 /// The tasks in a model's answer, or what the parser says is wrong with it.

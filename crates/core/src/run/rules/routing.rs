@@ -11,8 +11,8 @@ use crate::{
     },
 };
 use greenrail_types::{
-    config::{Effort, OnConflict},
-    graph::Risk,
+    config::{Effort, OnConflict, Routing},
+    graph::{Risk, TaskSpec},
     ids::{JobId, ModelName, RoleName, TaskId, Tier},
 };
 
@@ -39,16 +39,26 @@ pub(super) fn callable_models<'a>(run: &'a Run, route: &Route, tier: &Tier) -> V
     models
 }
 
-/// The nearest tier above that has a model which the task may call.
-fn next_tier(run: &Run, task: &Task, route: &Route) -> Option<Tier> {
-    let ladder = run.spec().roles.get(&task.spec.role).map(|role| &role.ladder[..]).unwrap_or_default();
-    let above: Vec<_> = match ladder.iter().position(|tier| *tier == route.tier) {
+/// The tiers that a task may climb from `from`, in order.
+pub(super) fn tiers_above(run: &Run, task: &TaskSpec, from: &Tier) -> Vec<Tier> {
+    let ladder = run.spec().roles.get(&task.role).map(|role| &role.ladder[..]).unwrap_or_default();
+    match ladder.iter().position(|tier| tier == from) {
         Some(position) => ladder[position + 1..].to_vec(),
-        None => std::iter::successors(route.tier.above(), Tier::above)
+        None => std::iter::successors(from.above(), Tier::above)
             .filter(|tier| ladder.is_empty() || ladder.contains(tier))
             .collect(),
-    };
-    above.into_iter().find(|tier| !callable_models(run, route, tier).is_empty())
+    }
+}
+
+/// The nearest tier above that has a model which the task may call.
+fn next_tier(run: &Run, task: &Task, route: &Route) -> Option<Tier> {
+    tiers_above(run, &task.spec, &route.tier).into_iter().find(|tier| !callable_models(run, route, tier).is_empty())
+}
+
+/// The effort of the task's role.
+pub(super) fn usual_effort(run: &Run, task: &TaskSpec) -> Effort {
+    let usual = if task.is_changeset() { Effort::High } else { Effort::Medium };
+    run.spec().roles.get(&task.role).and_then(|role| role.effort).unwrap_or(usual)
 }
 
 /// A model's own setting comes first. Otherwise the role's is used, and raised for work that has proved or is said to be
@@ -57,14 +67,13 @@ pub(super) fn effort(run: &Run, task: &Task, model: &ModelName) -> Effort {
     if let Some(effort) = run.config().models.get(model).and_then(|model| model.effort) {
         return effort;
     }
-    let usual = if task.spec.is_changeset() { Effort::High } else { Effort::Medium };
-    let of_role = run.spec().roles.get(&task.spec.role).and_then(|role| role.effort).unwrap_or(usual);
+    let of_role = usual_effort(run, &task.spec);
     let is_critical = task.spec.risk == Risk::Critical && (task.spec.is_changeset() || task.is_review);
     let is_hard = is_critical || task.counts.failed_attempts >= 2 || task.origin == Origin::Fix;
     if is_hard { of_role.max(Effort::High) } else { of_role }
 }
 
-fn allowed_attempts(run: &Run, task: &Task) -> u32 {
+pub(super) fn allowed_attempts(run: &Run, task: &Task) -> u32 {
     match task.internal {
         Some(InternalTaskKind::Shape) => 1,
         Some(InternalTaskKind::Plan) => 2,
@@ -153,10 +162,19 @@ pub(super) fn block_for(step: &mut Step, id: &TaskId, problem: Problem) {
     step.block(problem);
 }
 
+/// Whether the store's record chooses among the task's models, just before each attempt.
+pub(super) fn is_learned(run: &Run, task: &TaskSpec, route: &Route) -> bool {
+    let tiers = tiers_above(run, task, &route.tier);
+    let mut models = tiers.iter().chain([&route.tier]).flat_map(|tier| callable_models(run, route, tier));
+    let has_choice = models.next().is_some_and(|first| models.any(|other| other != first));
+    run.config().run.routing == Routing::Learned && task.is_changeset() && has_choice
+}
+
 /// Each tier gets one correction. After that the task moves up, if there is a tier above.
 fn after_wrong_work(run: &Run, task: &Task, class: FailureClass) -> Route {
     let route = task.route();
     if route.corrected
+        && !is_learned(run, &task.spec, &route)
         && let Some(tier) = next_tier(run, task, &route)
     {
         return escalate(route, tier, class);

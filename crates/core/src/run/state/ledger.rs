@@ -2,10 +2,11 @@
 
 use crate::{
     cause::{FailureClass, Fault, ModelChoice},
+    experience::Rung,
     job::{Call, CallOutcome},
 };
 use greenrail_types::{
-    config::Effort,
+    config::{Config, Credential, Effort},
     ids::{JobId, ModelName, RoleName, TaskId, Tier},
     money::{Amount, Money, Usage},
     time::Timestamp,
@@ -32,6 +33,8 @@ pub struct CallRecord {
     pub model: ModelName,
     pub tier: Tier,
     pub effort: Effort,
+    /// What `model` stood for then. A reload may have changed that.
+    pub rung: Option<Rung>,
     pub reason: ModelChoice,
     /// Whether a subscription pays for the call.
     pub subscription: bool,
@@ -56,6 +59,10 @@ pub struct LostCall {
 impl CallRecord {
     pub fn was_refused(&self) -> bool {
         self.failure.is_some_and(|class| class.fault() == Fault::Provider)
+    }
+
+    pub fn assumed(&self) -> Money {
+        self.usage.assumed_of(self.charged.cost)
     }
 
     /// Whether the call ended with no price, no figure of its own and no reserve to charge. A refusal alone is free.
@@ -111,7 +118,7 @@ impl Ledger {
         self.call_numbers.get(&(subject.clone(), role.clone())).map_or(1, |latest| latest + 1)
     }
 
-    pub(super) fn start_call(&mut self, id: JobId, call: &Call, subscription: bool, now: Timestamp) {
+    pub(super) fn start_call(&mut self, id: JobId, call: &Call, config: &Config, now: Timestamp) {
         let record = CallRecord {
             task: call.task.clone(),
             subject: call.subject.clone(),
@@ -120,7 +127,8 @@ impl Ledger {
             tier: call.tier.clone(),
             effort: call.effort,
             reason: call.reason.clone(),
-            subscription,
+            rung: Rung::of(config, &call.model, call.effort),
+            subscription: *config.credential_of(&call.model) == Credential::Subscription,
             started: now,
             ended: None,
             usage: Usage::default(),

@@ -105,6 +105,10 @@ impl Suites {
         if let Some(tests) = &tests {
             of_check.first_list.get_or_insert_with(|| tests.clone());
             if job.tree == *base_tree {
+                // Work that was accepted while the base listed nothing has yet to be compared with it.
+                if of_check.lists_on_base.is_empty() {
+                    of_check.last_green = None;
+                }
                 of_check.lists_on_base.push(tests.clone());
                 of_check.old_failures.extend(tests.red().iter().cloned());
                 of_check.old_failures.retain(|name| !of_check.lists_on_base.iter().any(|list| list.has_passed(name)));

@@ -29,7 +29,7 @@ pub struct Task {
     pub is_taken_over: bool,
     /// In [`Phase::InHooks`]: its lockfiles are to be made anew first.
     pub needs_relock: bool,
-    /// `None` until a failure has moved the task from where it began. See [`Task::route`].
+    /// `None` until routing or a failure has moved the task from where it began. See [`Task::route`].
     pub(super) changed_route: Option<Route>,
     pub attempt: Attempt,
     pub counts: TaskCounts,
@@ -200,16 +200,12 @@ impl Task {
         if let Some(route) = &self.changed_route {
             return route.clone();
         }
-        let tier = self.spec.first_tier();
-        let reason = if self.origin == Origin::Fix {
-            RouteReason::FixAfterRedGate
-        } else if tier != self.spec.tier {
-            RouteReason::CriticalRisk
-        } else {
-            RouteReason::OwnTier
-        };
-        let model = self.attempt.session.as_ref().map(|(model, _)| model.clone());
-        Route { tier, model, corrected: false, tried: Vec::new(), barred: Vec::new(), reason }
+        let start = Route::start(&self.spec);
+        Route {
+            model: self.attempt.session.as_ref().map(|(model, _)| model.clone()),
+            reason: if self.origin == Origin::Fix { RouteReason::FixAfterRedGate } else { start.reason },
+            ..start
+        }
     }
 
     /// Whether the user wrote this work, on top of what the run had finished.

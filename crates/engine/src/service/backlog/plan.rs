@@ -118,6 +118,7 @@ impl Service {
                 (None, Ok(mut start)) if new.contains(&item.id) => {
                     start.base = start.base.or_else(|| branch.clone());
                     start.options.wait = true;
+                    start.options.flags.is_unattended = true;
                     start.options.backlog = members.iter().cloned().collect();
                     start.options.shared = Some(limits);
                     start.options.flags.max_cost = is_cap_named.then_some(own_cap);

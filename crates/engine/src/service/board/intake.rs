@@ -163,6 +163,7 @@ impl Service {
             return Ok(IntakeStep::Skip(IntakeOutcome::TakenBefore));
         }
         let mut start = ticket::starting_from(&seen.item(), id, request.each.clone())?;
+        start.options.flags.is_unattended = true;
         let projected = money(self.prepare(&start)?.dry_run().projected_cost_usd);
         if budget.cap(own_cap, Money::ZERO, projected).is_none() {
             return Ok(IntakeStep::Skip(IntakeOutcome::Left));

@@ -15,6 +15,7 @@ use std::time::Duration;
 pub struct Metrics {
     pub runs: Vec<RunState>,
     pub cost_usd: f64,
+    pub assumed_usd: f64,
     /// `None` unless the store is shared.
     pub queue: Option<QueueMetrics>,
 }
@@ -37,6 +38,7 @@ impl Service {
         for Summary { view, .. } in summaries(&*store, &store.list(None)?)? {
             metrics.runs.push(view.state);
             metrics.cost_usd += view.cost_usd;
+            metrics.assumed_usd += view.assumed_usd;
         }
         if let Some(queue) = store.queue() {
             let counts = queue.counts()?;

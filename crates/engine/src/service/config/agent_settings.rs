@@ -1,12 +1,13 @@
 //! What the agents' own settings mean for a run: which model is called, and who pays.
 
 use crate::environment::expanded;
-use greenrail_agents::adapter;
+use greenrail_agents::adapter::{self, Metering};
 use greenrail_core::cause::{OwnModelChoice, Payer};
 use greenrail_exec::env::Variables;
 use greenrail_types::{
     config::{Config, Credential, Model, ModelOrigin, OwnModel},
     ids::{AgentName, ModelName},
+    money::{Money, Price},
 };
 use std::collections::BTreeMap;
 
@@ -25,6 +26,26 @@ pub(crate) fn find_credentials(config: &mut Config, user: &Variables) {
         agent.credential = find(None);
         for model in config.models.values_mut().filter(|model| model.agent == *name) {
             model.credential = Some(find(model.model.as_deref())).filter(|found| *found != agent.credential);
+        }
+    }
+}
+
+/// A model that its agent prices needs no assumed price, and one on this machine is assumed to be free.
+pub(crate) fn drop_needless_assumptions(config: &mut Config, user: &Variables) {
+    for model in config.models.values_mut().filter(|model| model.assumed_price.is_some()) {
+        let Some(agent) = config.agents.get(&model.agent).map(|agent| expanded(agent, user)) else { continue };
+        let adapter = adapter::for_kind(agent.kind);
+        let id = model.model.as_deref();
+        let is_priced_by_agent = adapter.metering(&agent) == Metering::LiveCost
+            && !id.is_some_and(|id| adapter.lacks_price(&agent, id, user));
+        if is_priced_by_agent {
+            model.assumed_price = None;
+        } else if adapter.is_local(&agent, id, user) {
+            model.assumed_price = Some(Price::default());
+            if model.origin == ModelOrigin::AgentUnpriced {
+                model.price = model.assumed_price;
+                model.reserve = Some(Money::ZERO);
+            }
         }
     }
 }

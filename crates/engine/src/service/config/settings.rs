@@ -176,6 +176,7 @@ impl Service {
                     loaded = config::load(&inputs)?;
                 }
                 agent_settings::find_credentials(&mut loaded.config, &variables);
+                agent_settings::drop_needless_assumptions(&mut loaded.config, &variables);
             }
             Ok(loaded)
         })?;

@@ -4,7 +4,7 @@
 use super::{agent_settings, problem, settings::REPOSITORY_FILE};
 use crate::{
     confinement::{Confinement, sandbox_required},
-    environment::{self, Environment},
+    environment::Environment,
     error::Result,
     home::Home,
 };
@@ -17,6 +17,7 @@ use greenrail_types::{
     attachment::Attachment,
     config::{Agent, Config, StoreSettings},
     ids::{AgentName, ModelName},
+    money::Price,
     text::ShortList,
 };
 use std::{
@@ -56,7 +57,6 @@ pub(crate) fn dirty_warning(mut dirty: Vec<PathBuf>, attached: &[Attachment]) ->
 }
 
 pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<ServingAgent<'a>> {
-    let user = environment::user_variables();
     let environment = Environment::for_lookups(checkout, config);
     let serving = config.agents.iter().filter_map(|(name, agent)| {
         let in_a_tier = config.tiers.values().flatten().filter_map(|model| config.models.get_key_value(model));
@@ -75,19 +75,14 @@ pub(crate) fn serving_agents<'a>(checkout: &Path, config: &'a Config) -> Vec<Ser
         let own_model = agent_settings::choice(models.first()?.1);
         let has_note = !payers.is_empty() || own_model.is_some();
         let payer = has_note.then(|| Note::AgentSettings { agent: name.clone(), payers, own_model });
-        let adapter = adapter::for_kind(agent.kind);
-        let unpriced: Vec<_> = models.iter().map(|(_, model)| model).filter(|model| model.price.is_none()).collect();
-        let lacks_price = |id| adapter.lacks_price(&environment::expanded(agent, &user), id, &user);
-        let metering = match adapter.metering(agent) {
-            Metering::LiveCost if unpriced.iter().filter_map(|it| it.model.as_deref()).any(lacks_price) => {
-                Metering::LiveTokens
-            }
-            metering => metering,
-        };
-        let cap_warning = match metering {
+        let assumed =
+            models.iter().filter(|(_, model)| model.price.is_none()).find_map(|(_, model)| model.assumed_price);
+        let cap_warning = match adapter::for_kind(agent.kind).metering(agent) {
             Metering::AtEnd => Some(Warning::UsageOnlyAtEnd { agent: name.clone() }),
-            Metering::LiveTokens if !unpriced.is_empty() => Some(Warning::UnpricedModel { agent: name.clone() }),
-            Metering::LiveCost | Metering::LiveTokens | Metering::Unknown => None,
+            Metering::LiveCost | Metering::LiveTokens => {
+                assumed.map(|Price { input, output, .. }| Warning::AssumedPrice { agent: name.clone(), input, output })
+            }
+            Metering::Unknown => None,
         };
         Some(ServingAgent { name, agent, cheapest, program, payer, cap_warning })
     });

@@ -3,6 +3,7 @@
 pub(crate) mod bug_report;
 pub(crate) mod diff_page;
 pub(crate) mod digest;
+mod experience;
 pub(crate) mod landings;
 pub(crate) mod listing;
 pub(crate) mod read;

@@ -186,7 +186,7 @@ impl Service {
                 }
             }
         }
-        Ok((stats.view(), unreadable))
+        Ok((stats.view(&self.experience()?), unreadable))
     }
 
     /// The open questions of the runs that [`Self::list`] shows, and the runs whose questions cannot be known.

@@ -91,20 +91,24 @@ impl Prepared {
         Some(self.begin(self.spec.clone(), &[]).0.graph()).filter(|graph| !graph.tasks.is_empty())
     }
 
-    /// The plan for `--dry-run`. It calls no model: if a model would make the plan, this shows the rule-based plan and
-    /// says so.
+    /// The plan for `--dry-run`. It calls no model: if a model would make the plan, this shows the one that most goals
+    /// get, and says so.
     pub fn dry_run(&self) -> PlanView {
-        let plan = PlanView::of(&self.begin(self.spec.clone(), &[]).0);
-        if !plan.tasks.is_empty() {
-            return plan;
+        let unplanned = PlanView::of(&self.begin(self.spec.clone(), &[]).0);
+        if !unplanned.tasks.is_empty() {
+            return unplanned;
         }
         let mut spec = self.spec.clone();
-        let planner = std::mem::replace(&mut spec.config.run.planner, Planner::Rules);
+        let planner = std::mem::replace(&mut spec.config.run.planner, Planner::Single);
         let mut plan = PlanView::of(&self.begin(spec, &[]).0);
         plan.notes.push(format!(
-            "The {planner} planner calls a model, and a dry run calls none, so this is the rule-based plan."
+            "The {planner} planner calls a model, and a dry run calls none. It may split this task, or add a review."
         ));
-        plan
+        PlanView {
+            projected_low_usd: unplanned.projected_low_usd,
+            projected_high_usd: unplanned.projected_high_usd,
+            ..plan
+        }
     }
 }
 
@@ -186,6 +190,7 @@ impl Service {
         problems.extend(self.problem_with_id(&repo, &id)?);
         start_notes.warnings.extend(dirty_warning(dirty?, &options.attachments));
         let hooks = repo.commit_hooks()?;
+        options.experience = self.experience()?;
         options.wants_proof = graph.tasks.is_empty();
         if options.wants_proof || config.run.proof.is_some() {
             let paths: Vec<_> = repo.tracked_files(&base)?.iter().map(|file| path_text(&file.path)).collect();

@@ -1,8 +1,8 @@
 //! The dashboard's "Cost" tab: what a run has spent against its cap, by model and by task.
 
 use super::{RunPage, paged};
-use crate::pages::{Language::English, dollars, format_cost, words::thousands};
-use greenrail_view::CallView;
+use crate::pages::{Language::English, dollars, words::thousands};
+use greenrail_view::{CallView, Cost};
 use maud::{Markup, html};
 use std::collections::BTreeMap;
 
@@ -11,20 +11,18 @@ use std::collections::BTreeMap;
 struct Share {
     calls: usize,
     tokens: u64,
-    usd: f64,
-    has_unpriced: bool,
+    cost: Cost,
 }
 
 impl Share {
     fn add(&mut self, call: &CallView) {
         self.calls += 1;
         self.tokens += call.tokens.total();
-        self.usd += call.cost_usd.unwrap_or_default();
-        self.has_unpriced |= call.cost_usd.is_none();
+        self.cost = [self.cost, Cost::of_call(call)].into_iter().sum();
     }
 
     fn cost(&self) -> String {
-        if self.calls == 0 { "–".into() } else { format_cost(English, self.usd, self.has_unpriced) }
+        if self.calls == 0 { "–".into() } else { self.cost.in_language(English) }
     }
 }
 
@@ -44,7 +42,7 @@ impl RunPage<'_> {
             shares.entry(name(call)).or_default().add(call);
         }
         let mut shares: Vec<_> = shares.into_iter().collect();
-        shares.sort_by(|(_, one), (_, other)| other.usd.total_cmp(&one.usd));
+        shares.sort_by(|(_, one), (_, other)| other.cost.usd.total_cmp(&one.cost.usd));
         shares
     }
 
@@ -62,6 +60,7 @@ impl RunPage<'_> {
                     @if let Some(cap) = budget.cap_tokens { " " (thousands(budget.tokens)) " of " (thousands(cap)) " tokens are used." }
                 }
                 meter.whole value=(budget.spent_usd) max=(budget.cap_usd) aria-label="Spent of the cap" {}
+                @if run.assumed_usd > 0.0 { p.faint { (dollars(run.assumed_usd)) " of that is assumed, since no agent reported it." } }
                 @if run.subscription_usd > 0.0 {
                     p.faint { "Below, " (dollars(run.subscription_usd)) " is an estimate of what a subscription paid for." }
                 }
@@ -82,7 +81,7 @@ fn table(name: &str, shares: &[(&str, Share)], whole_usd: f64) -> Markup {
                 td.number { (share.calls) }
                 td.number { (thousands(share.tokens)) }
                 td.number { (share.cost()) }
-                td.wide { meter.whole value=(share.usd) max=(whole_usd) aria-label="Share of the run's cost" {} }
+                td.wide { meter.whole value=(share.cost.usd) max=(whole_usd) aria-label="Share of the run's cost" {} }
             } } }
         } }
     }

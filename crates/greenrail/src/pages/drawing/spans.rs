@@ -1,9 +1,9 @@
 //! Turns a run's calls and checks into spans of time, for the timeline, the list of logs and the Chrome trace.
 
-use crate::pages::{Language, format_cost, say};
+use crate::pages::{Language, say};
 use greenrail_core::cause::CheckEnd;
 use greenrail_types::text;
-use greenrail_view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Report, StoppedCheckView};
+use greenrail_view::{Activity, ActivityKind, CallView, CheckPurpose, CheckView, Cost, Report, StoppedCheckView};
 use std::slice;
 
 pub(crate) struct Span<'a> {
@@ -52,7 +52,7 @@ pub(crate) fn spans<'a>(report: &'a Report, active: &'a [Activity], now_ms: Opti
 }
 
 fn call(call: &CallView, language: Language) -> Span<'_> {
-    let cost = format_cost(language, call.cost_usd.unwrap_or_default(), call.cost_usd.is_none());
+    let cost = Cost::of_call(call).in_language(language);
     let end = if call.ended_ms.is_some() {
         language.pick("finished", "終了")
     } else {

@@ -4,11 +4,11 @@ use super::ReportPage;
 use crate::{
     document::{Section, Style, Text},
     pages::{
-        LINE_CHARS, MAX_ENTRIES, dollars, format_cost, one_line, run_cost, say,
+        LINE_CHARS, MAX_ENTRIES, dollars, one_line, run_cost, say,
         words::{count, thousands},
     },
 };
-use greenrail_view::CallView;
+use greenrail_view::{CallView, Cost};
 use std::collections::HashMap;
 
 impl ReportPage<'_> {
@@ -45,6 +45,13 @@ impl ReportPage<'_> {
                 "The cost of {calls} is unknown. Give the model a `price` to have it counted.",
                 "{number} 回の呼び出しは費用が不明です。集計するにはモデルに `price` を設定してください。"
             )));
+        }
+        if run.assumed_usd > 0.0 {
+            section.line(say!(
+                language,
+                "What is assumed stands for calls that reported no usage, or for tokens of a model with no `price`.",
+                "仮定の額は、使用量の報告がない呼び出しと、`price` が未設定のモデルのトークンの分です。"
+            ));
         }
         if run.subscription_usd > 0.0 {
             let worth = dollars(run.subscription_usd);
@@ -86,9 +93,9 @@ impl ReportPage<'_> {
 
     fn choice_row(&self, calls: &[&CallView]) -> Option<Vec<Text>> {
         let first = calls.first()?;
-        let usd = calls.iter().filter_map(|call| call.cost_usd).sum();
-        let cost = format_cost(self.language, usd, calls.iter().any(|call| call.cost_usd.is_none()));
-        let cost = if first.subscription && usd > 0.0 { format!("~{cost}") } else { cost };
+        let cost: Cost = calls.iter().copied().map(Cost::of_call).sum();
+        let mark = if first.subscription && cost.usd > 0.0 { "~" } else { "" };
+        let cost = format!("{mark}{}", cost.in_language(self.language));
         let cells = [
             first.model.clone(),
             first.role.clone(),

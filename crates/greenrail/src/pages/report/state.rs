@@ -4,13 +4,13 @@ use super::ReportPage;
 use crate::{
     document::{Section, Style, Text},
     pages::{
-        LINE_CHARS, MAX_ENTRIES, format_cost, one_line, say, short_commit,
+        LINE_CHARS, MAX_ENTRIES, one_line, say, short_commit,
         words::{Words, count},
     },
 };
 use greenrail_core::proof::ProofLevel;
 use greenrail_types::{graph::TaskKind, time::Millis};
-use greenrail_view::{RunState, TaskState, TaskView};
+use greenrail_view::{Cost, RunState, TaskState, TaskView};
 use std::collections::HashSet;
 
 /// When a table cannot hold all tasks, it shows them in this order of states.
@@ -120,8 +120,9 @@ impl ReportPage<'_> {
         let calls = &self.report.calls;
         let unpriced: HashSet<_> = calls.iter().filter(|call| call.cost_usd.is_none()).map(|call| &call.task).collect();
         let row = |task: &&TaskView| {
-            let is_unpriced = unpriced.contains(&task.id);
-            let has_cost = is_unpriced || task.cost_usd > 0.0;
+            let cost =
+                Cost { usd: task.cost_usd, assumed_usd: task.assumed_usd, has_unpriced: unpriced.contains(&task.id) };
+            let has_cost = cost.has_unpriced || task.cost_usd > 0.0;
             vec![
                 task.id.as_str().into(),
                 if task.skipped {
@@ -131,7 +132,7 @@ impl ReportPage<'_> {
                 },
                 task.model.clone().unwrap_or_default().into(),
                 if task.invocations > 0 { task.invocations.to_string() } else { String::new() }.into(),
-                if has_cost { format_cost(language, task.cost_usd, is_unpriced) } else { String::new() }.into(),
+                if has_cost { cost.in_language(language) } else { String::new() }.into(),
                 self.result(task).into(),
             ]
         };

@@ -77,20 +77,22 @@ fn codex_on_azure_by_a_profile() {
 }
 
 #[test]
-fn the_default_cap_stops_a_local_model_until_it_has_a_price() {
+fn the_default_cap_stops_an_unpriced_model_behind_a_gateway_and_not_a_local_one() {
     let model = ScriptedModel::answering(|request| match request.tool_results().len() {
         0 => Step::shell("echo two >b.txt").usage(StepUsage { output: 400_000, ..StepUsage::ZERO }),
         _ => Step::say("Done."),
     });
     let rig = user_of(model, PI, "pi", &[]);
-    let provider = json!({"baseUrl": "{url}", "api": "anthropic-messages", "apiKey": "none", "models": [{"id": "m1"}]});
-    settings(&rig, ".pi/agent/models.json", json!({"providers": {"scripted": provider}}));
-    let stopped = rig.world.json(&rig.one_task(), 3);
-    assert!(stopped["cost_usd"].as_f64().unwrap() >= 12.0, "{stopped}");
-
-    rig.world.configure("prices.'scripted/m1' = { input = 0, output = 0 }");
-    let free = rig.world.json(&rig.world.one_task("free"), 0);
-    assert_eq!(free["cost_usd"], 0.0);
+    let run = |id: &str, model: &str, code| {
+        let provider =
+            json!({"baseUrl": "{url}", "api": "anthropic-messages", "apiKey": "none", "models": [{"id": model}]});
+        settings(&rig, ".pi/agent/models.json", json!({"providers": {"scripted": provider}}));
+        settings(&rig, ".pi/agent/settings.json", json!({"defaultProvider": "scripted", "defaultModel": model}));
+        rig.world.json(&rig.world.one_task(id), code)
+    };
+    let stopped = run("hosted", "claude-next", 3);
+    assert!(stopped["assumed_usd"].as_f64().unwrap() >= 12.0, "{stopped}");
+    assert_eq!(run("local", "qwen3-coder", 0)["cost_usd"], 0.0);
 }
 
 #[test]

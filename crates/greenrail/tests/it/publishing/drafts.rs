@@ -69,11 +69,13 @@ fn an_agents_words_mention_nobody_close_nothing_and_give_no_secret_away() {
         let Pull { title, body, is_draft: true, is_closed: false, .. } = team.only_pull() else {
             panic!("a quick action ran")
         };
-        assert!(title.ends_with("Closes (#2) for @\u{200b}team"), "{title}");
-        for harm in ["@all", "@boss", "@team", "Fixes #1", "Closes #2", "![x]", "thinking aloud", "that-writes"] {
+        assert!(title.ends_with("Fixes (#1), cc @\u{200b}all"), "{title}");
+        for harm in ["@all", "@boss", "@team", "Fixes #1", "Closes #2", "\n![x]", "thinking aloud", "that-writes"] {
             assert!(!body.contains(harm), "{harm} is in {body}");
         }
-        for part in ["\nCloses #3\n", "Fixes (#1), cc", "### Decided automatically\n\n- x: Tabs,", "\\[masked\\]"] {
+        for part in
+            ["\nCloses #3\n", "Fixes (#1), cc", "### Decided automatically\n\n- x: Tabs,", "\\![x](http://x) [masked]"]
+        {
             assert_has(&body, part);
         }
         assert_has(team.origin("log -1 --format=%s greenrail/r"), "Fixes (#1)");
@@ -96,7 +98,7 @@ fn an_update_keeps_what_people_changed() {
         let pull = team.only_pull();
         assert_eq!((pull.title.as_str(), pull.is_draft, pull.target.as_str()), ("Ready now", false, "release"));
         assert!(pull.body.starts_with("Read this first.") && pull.body.matches("### Goal").count() == 1);
-        assert_has(&pull.body, "- followup-1 (");
+        assert_has(&pull.body, "Complete task followup-1");
     }
 }
 

@@ -40,8 +40,9 @@ impl Team {
         assert_eq!((self.json("list", 0).as_array().unwrap().len(), self.calls().len()), (1, 2));
         let pull = self.only_pull();
         let branch = run["branch"].as_str().unwrap();
-        assert!(pull.is_draft && pull.title.ends_with("Greet people"), "{pull:?}");
-        for part in [&format!("Ticket: {url}"), "It is polite (evidence: by eye)", "Wrote followup-1", "$0.50"] {
+        assert!(pull.is_draft && pull.title.ends_with("Wrote implement"), "{pull:?}");
+        for part in [&format!("### Ticket\n\n- {url}"), "It is polite (evidence: by eye)", "Wrote followup-1", "$0.50"]
+        {
             assert_has(&pull.body, part);
         }
         assert_eq!(self.forge.writes().len(), 2, "one opening and one update: {:?}", self.forge.writes());

@@ -81,8 +81,8 @@ fn turns_grow_with_progress_and_a_loop_is_stopped() {
     #[rustfmt::skip]
     let run = try_each(&world, json!({"defaults": {"tier": "fast"}}), &[
         ("extended", &format!("{}; {WRITES}", turns(40, "cat $n")), "done"),
-        ("ceiling", &endless(49, "cat $n"), "progress_timeout…48 turns"),
-        ("salvaged", &format!("{WRITES}; {}", endless(49, "cat $n")), "done"),
+        ("ceiling", &endless(97, "cat $n"), "progress_timeout…96 turns"),
+        ("salvaged", &format!("{WRITES}; {}", endless(97, "cat $n")), "done"),
         ("circles", &endless(40, "cat $((n % 2))"), "no_progress"),
         ("loop", &endless(6, "ls"), "no_progress…same tool call"),
     ]);

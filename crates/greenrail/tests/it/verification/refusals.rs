@@ -91,7 +91,7 @@ fn a_dry_run_shows_the_plan_and_starts_nothing() {
     let fix = json!({"id": "fix", "context_from": ["look"], "checks": ["test -f proof"], "acceptance": ["It works."]});
     let graph = world.graph(json!({"tasks": [{"id": "look", "kind": "text", "tier": "fast"}, fix]}));
     let said = leaves_no_trace(&world, &format!("{graph} --dry-run"), 0);
-    for part in ["look", "fix", "dear", "test -f proof", "It works.", "0.50"] {
+    for part in ["look", "fix", "dear", "test -f proof", "It works.", "From $0.89"] {
         assert_has(&said, part);
     }
     let plan = world.json(&format!("{graph} --dry-run"), 0);

@@ -151,7 +151,7 @@ fn no_message_holds_one_or_the_start_of_one() {
     world.commit("touch later");
     world.json("undo r", 0);
     let messages = world.sh("git log --all --format=%B");
-    for part in ["- Use [masked]", "x [masked] and mo…", "x [masked]…", "Revert \"Log in with [masked]\""] {
+    for part in ["- Use [masked]", "x [masked]", "Revert \"Log in with [masked]\""] {
         assert_has(&messages, part);
     }
     assert!(!messages.contains("hush"), "{messages}");

@@ -77,7 +77,11 @@ impl CatalogBuilder<'_> {
         // A price would also be found for a misspelt suffix, such as a date. The provider's refusal of that costs nothing.
         let price = Some(self.known_price(id, kind)?);
         let name = self.unused_name(name, &agent);
-        self.catalog.models.insert(name.clone(), Model { price, ..Model::new(agent, Some(id.to_owned())) });
+        let model = match builtin {
+            Some(usual) => self.builtin_model(usual, agent),
+            None => Model { price, ..Model::new(agent, Some(id.to_owned())) },
+        };
+        self.catalog.models.insert(name.clone(), model);
         Some(name)
     }
 

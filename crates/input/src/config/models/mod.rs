@@ -18,7 +18,7 @@ use crate::{
 };
 use greenrail_types::{
     check::Argv,
-    config::{Agent, AgentKind, Credential, Model, ModelOrigin, OwnModel},
+    config::{Agent, AgentKind, Credential, Model, ModelOrigin, OwnModel, Prefer},
     ids::{AgentName, ModelName, Tier},
     lookalike::quoted,
     money::{Money, Price},
@@ -26,12 +26,15 @@ use greenrail_types::{
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-/// The four tables as the files give them.
+/// The four tables as the files give them, and the settings that bear on them.
 pub(super) struct Declared {
     pub agents: Named<file::Agent>,
     pub models: Named<file::Model>,
     pub tiers: IndexMap<TierName, Vec<Spanned<String>>>,
     pub prices: Named<file::Price>,
+    /// Whether `[reserves]` sets an amount of money, which then holds for the built-in models too.
+    pub has_reserves: bool,
+    pub prefer: Prefer,
 }
 
 /// The resolved agents, models and tiers.
@@ -46,6 +49,8 @@ struct CatalogBuilder<'a> {
     catalog: Catalog,
     builtin: &'a Builtin,
     prices: HashMap<String, Price>,
+    has_reserves: bool,
+    prefer: Prefer,
     /// The only tier of each built-in model. Any other model serves on every tier.
     builtin_tiers: HashMap<ModelName, Tier>,
     /// Agents whose declaration is invalid. That is reported already, so a model that names one is not reported too.
@@ -67,6 +72,8 @@ pub(super) fn resolve(
         catalog: Catalog::default(),
         builtin,
         prices,
+        has_reserves: declared.has_reserves,
+        prefer: declared.prefer,
         builtin_tiers: HashMap::new(),
         invalid_agents: HashSet::new(),
         diagnostics,
@@ -96,6 +103,11 @@ pub(super) fn resolve(
     }
     builder.fill_tiers(declared.tiers);
     builder.apply_flags(sources);
+    for model in builder.catalog.models.values_mut() {
+        if model.price.is_none() || model.origin == ModelOrigin::AgentUnpriced {
+            model.assumed_price = builder.prices.get(&builtin.assumed_price).copied();
+        }
+    }
     builder.catalog
 }
 
@@ -208,8 +220,9 @@ impl CatalogBuilder<'_> {
         if let Some(own) = own_models.get(&agent) {
             return self.add_own_model(own, agent, kind);
         }
-        let mut usual = self.builtin.models.iter().filter(|(_, model)| model.kind == kind).peekable();
-        if usual.peek().is_none() {
+        let mut usual = self.builtin.models.iter().filter(|(_, model)| model.kind == kind).collect::<Vec<_>>();
+        usual.sort_by_key(|(_, model)| model.first_for != Some(self.prefer));
+        if usual.is_empty() {
             let own = Model::new(agent.clone(), None);
             self.catalog.models.insert(self.unused_name(agent.as_str(), &agent), own);
         }
@@ -237,10 +250,18 @@ impl CatalogBuilder<'_> {
     }
 
     fn add_builtin_model(&mut self, name: ModelName, usual: &BuiltinModel, agent: AgentName) {
-        let price = self.known_price(&usual.model, usual.kind);
         self.builtin_tiers.insert(name.clone(), usual.tier.clone());
-        let model = Model { price, ..Model::new(agent, Some(usual.model.clone())) };
-        self.catalog.models.insert(name, model);
+        self.catalog.models.insert(name, self.builtin_model(usual, agent));
+    }
+
+    fn builtin_model(&self, usual: &BuiltinModel, agent: AgentName) -> Model {
+        Model {
+            effort: usual.effort,
+            price: self.known_price(&usual.model, usual.kind),
+            reserve: if self.has_reserves { None } else { usual.reserve_usd.as_ref().map(|usd| usd.0) },
+            published: usual.published,
+            ..Model::new(agent, Some(usual.model.clone()))
+        }
     }
 
     /// The price of a model by its id. An alias such as `sonnet` is resolved only for the kind of agent that knows it.

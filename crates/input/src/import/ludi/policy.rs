@@ -7,7 +7,6 @@ use crate::import::{
     },
     field::Field,
 };
-use greenrail_types::config::TurnSettings;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -79,7 +78,7 @@ pub(super) fn import(root: &Field, builder: &mut ImportBuilder) {
 }
 
 fn turn_budgets(root: &Field, builder: &mut ImportBuilder) {
-    let usual = TurnSettings::default();
+    let usual = crate::config::default_turns();
     let roles = [
         ("scout", "turns.scout", usual.scout),
         ("coder", "turns.implementer", usual.implementer),

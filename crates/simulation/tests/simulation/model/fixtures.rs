@@ -97,7 +97,12 @@ pub(crate) fn spec(tasks: Vec<TaskSpec>) -> RunSpec {
         credential,
     };
     let agents = [("key".into(), agent(Credential::Unknown)), ("plan".into(), agent(Credential::Subscription))].into();
-    let mut config = Config { agents, checks: vec![check(&["unit"])], ..Config::default() };
+    let mut config = Config {
+        agents,
+        checks: vec![check(&["unit"])],
+        turns: greenrail_input::config::default_turns(),
+        ..Config::default()
+    };
     set_tiers(&mut config, [&["small"], &["medium"], &["large"]]);
     let roles = [("scout", "fast"), ("planner", "balanced"), ("implementer", "balanced"), ("reviewer", "frontier")];
     RunSpec {

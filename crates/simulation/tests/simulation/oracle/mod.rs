@@ -190,6 +190,8 @@ impl Oracle {
                 Event::JobEnded { id, .. } if self.open.remove(id).is_some() => self.ledger.give_up(*id),
                 Event::AttemptFailed { task, failure, .. } => self.check_blame(task, failure, repo),
                 Event::TaskCancelled { task } => self.cancelled.push(task.clone()),
+                // The stop came too late, so the task is finished and not cancelled.
+                Event::TaskAnswered { task, .. } => self.cancelled.retain(|other| other != task),
                 Event::TasksAdded { origin: Origin::Fix, tasks } => self.check_fix(&tasks[0].id, repo),
                 Event::JobStopping { id } => self.work.stopped.push(*id),
                 Event::Granted { id, grant } => self.check_grant(*id, *grant, run),

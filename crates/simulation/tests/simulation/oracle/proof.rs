@@ -33,6 +33,8 @@ pub(super) struct Evidence {
     reviewed: Vec<(TaskId, Tree)>,
     /// The names of the checks that have failed, each with whether that was on the base.
     failed_checks: BTreeSet<(String, bool)>,
+    /// The files on which a check has exited with 0 and listed a test as failed, perhaps by chance.
+    pub(super) hid_failures: Vec<Tree>,
     /// The checks whose tests have been read on the base.
     listed_on_base: Vec<Check>,
     failed_on_base: BTreeSet<TestName>,
@@ -82,6 +84,10 @@ impl Oracle {
                 let evidence = &mut self.evidence;
                 let is_base = job.tree == tree_id(0) && job.is_plain();
                 evidence.failed_checks.extend((!outcome.passed()).then(|| (job.check.name.clone(), is_base)));
+                let mut statuses = outcome.tests.iter().flat_map(|listed| listed.tests.values());
+                if outcome.passed() && statuses.any(|status| *status == Some(TestStatus::Failed)) {
+                    evidence.hid_failures.push(repo.checked_files(job));
+                }
                 if is_base && let Some(listed) = &outcome.tests {
                     evidence.listed_on_base.push(job.check.clone());
                     for (test, status) in &listed.tests {

@@ -59,9 +59,11 @@ impl Oracle {
         let is_fair = match failure {
             Failure::HooksRefused { .. } => true,
             Failure::ConflictWithRunBranch { .. } => alone().is_none(),
-            // These checks exit with 0, so their lists have to show the fault.
+            // These checks exit with 0, so their lists have to show the fault. As with a red check, a failure by chance on
+            // just those files cannot be told from one of the work's.
             Failure::HidesFailures { check, .. } => {
                 listed(check).is_some_and(|tests| tests.values().any(|it| it.is_red()))
+                    || alone().is_some_and(|files| self.evidence.hid_failures.iter().any(|seen| seen.0 == files.0))
             }
             Failure::NoTests { check, .. } => {
                 listed(check).is_some_and(|tests| tests.values().all(|it| *it == TestStatus::Skipped))

@@ -14,7 +14,7 @@ use greenrail_core::{
 };
 use greenrail_types::{
     check::Check,
-    config::{Config, OnConflict, Planner, ProofMode},
+    config::{Config, OnConflict, Planner, Prefer, ProofMode, Published, Routing},
     graph::{Order, Risk, TaskSpec},
     ids::Tier,
     money::Money,
@@ -111,6 +111,8 @@ fn configure(config: &mut Config, dice: &mut Dice) {
     for model in config.models.values_mut() {
         model.price = (!dice.one_in(10)).then(|| price(1 + dice.below(20) as u64));
         model.reserve = dice.one_in(8).then(|| Money::cents(dice.below(80) as u64));
+        let usd = dice.pick(&[0.25, 0.5, 2.0]);
+        model.published = dice.one_in(2).then(|| Published { pass_rate: dice.pick(&[0.25, 0.75]), usd, minutes: 5.0 });
         if dice.one_in(15) {
             model.agent = "plan".into();
         }
@@ -121,6 +123,8 @@ fn configure(config: &mut Config, dice: &mut Dice) {
     run.attempts = dice.pick(&[1, 2, 4, 4]);
     run.planner = dice.pick(&[Planner::Single, Planner::Rules, Planner::Model, Planner::Adaptive, Planner::Adaptive]);
     run.on_conflict = if dice.one_in(10) { OnConflict::Fail } else { OnConflict::Correct };
+    run.routing = dice.pick(&[Routing::Learned, Routing::Fixed]);
+    run.prefer = dice.pick(&[Prefer::Cost, Prefer::Speed]);
     run.on_workers = dice.one_in(6);
     run.max_cost_is_set = dice.one_in(3);
     if run.max_cost_is_set {

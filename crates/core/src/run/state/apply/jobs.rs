@@ -8,7 +8,7 @@ use crate::{
     },
     run::state::{Run, checks::StoppedCheck, delivery::LandingProgress, jobs::OpenJob, ledger::LostCall, task::Phase},
 };
-use greenrail_types::{config::Credential, ids::JobId, money::Amount, time::Millis};
+use greenrail_types::{ids::JobId, money::Amount, time::Millis};
 
 /// A job that was open until now, and what its `JobEnded` event says.
 pub(super) struct JobEnd<'a> {
@@ -38,8 +38,7 @@ impl Run {
                     }
                     feedback_given = task.feedback.all().len();
                 });
-                let subscription = *self.spec.config.credential_of(&call.model) == Credential::Subscription;
-                self.ledger.start_call(id, call, subscription, self.clock.updated);
+                self.ledger.start_call(id, call, &self.spec.config, self.clock.updated);
             }
             Job::Hooks(job) => self.tasks.edit(&job.task, |task| task.counts.saves += 1),
             Job::Relock(job) => self.tasks.edit(&job.task, |task| task.counts.saves += 1),
