@@ -21,6 +21,11 @@ impl Money {
         (usd >= 0.0).then(|| Self((usd * Self::PER_DOLLAR).round() as u64))
     }
 
+    /// For an amount that greenrail has worked out itself, and that only rounding could make negative.
+    pub fn of_own_usd(usd: f64) -> Self {
+        Self::from_usd(usd).unwrap_or_default()
+    }
+
     pub fn is_zero(&self) -> bool {
         *self == Self::ZERO
     }

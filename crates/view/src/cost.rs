@@ -23,9 +23,8 @@ impl Cost {
     }
 
     pub fn in_language(self, language: Language) -> String {
-        let money = |usd: f64| Money::from_usd(usd).unwrap_or_default();
-        let assumed = money(self.assumed_usd);
-        let reported = money(self.usd - self.assumed_usd);
+        let assumed = Money::of_own_usd(self.assumed_usd);
+        let reported = Money::of_own_usd(self.usd - self.assumed_usd);
         let is_all_reported = assumed == Money::ZERO && !self.has_unpriced;
         let parts = [
             (reported > Money::ZERO || is_all_reported).then(|| reported.to_string()),

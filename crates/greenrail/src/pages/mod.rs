@@ -57,7 +57,7 @@ impl Section {
 }
 
 fn dollars(usd: f64) -> String {
-    Money::from_usd(usd).unwrap_or_default().to_string()
+    Money::of_own_usd(usd).to_string()
 }
 
 fn run_cost(language: Language, run: &RunView) -> String {

@@ -246,7 +246,7 @@ fn cap_beside(run: &Run, payer: Payer, others: Money) -> Option<Amount> {
 
 /// The money that `caller` could have once all running calls, here and in the backlog, have taken what they need.
 pub(super) fn money_left(run: &Run, others: Share, caller: &TaskId, payer: Payer) -> Money {
-    let cap = cap_beside(run, payer, Money(others.held.0.saturating_sub(others.unspent.0))).unwrap_or_default();
+    let cap = cap_beside(run, payer, others.needed()).unwrap_or_default();
     Money(cap.cost.0.saturating_sub(needed(run, caller).cost.0))
 }
 
@@ -258,7 +258,7 @@ pub(super) fn fits_own_caps(run: &Run, caller: &TaskId, payer: Payer, extra: Amo
 /// Whether `caller` can have `extra` on top of all that is held, and if so, with what grant.
 pub(super) fn room(run: &Run, others: Share, caller: &TaskId, payer: Payer, extra: Amount) -> Room {
     let cap = cap_beside(run, payer, others.held);
-    let later_cap = cap_beside(run, payer, Money(others.held.0.saturating_sub(others.unspent.0)));
+    let later_cap = cap_beside(run, payer, others.needed());
     let promised = promised(run, caller) + extra;
     let needed = needed(run, caller) + extra;
     if let Some(cap) = cap.filter(|cap| promised.fits(*cap)) {

@@ -21,7 +21,7 @@ use crate::{
 };
 use greenrail_types::{
     ids::{ModelName, Oid, TaskId},
-    money::{Amount, Money},
+    money::Amount,
 };
 
 /// Each task that waits for the train keeps its agent's workspace, so no new changeset starts while too many do.
@@ -209,10 +209,9 @@ fn hold_for_cap(step: &mut Step, task: TaskId, payer: Payer, reserve: Amount) {
     if let Some(cap) = budget::shared_cap(run, payer)
         && budget::fits_own_caps(run, &task, payer, reserve)
     {
-        let others = step.world.others;
         shortfall.of_backlog = true;
         shortfall.cap.cost = cap;
-        shortfall.spent.cost = shortfall.spent.cost + Money(others.held.0.saturating_sub(others.unspent.0));
+        shortfall.spent.cost = shortfall.spent.cost + step.world.others.needed();
     }
     hold(step, task.clone(), Wait::new(WaitCause::Cap { task, shortfall }));
 }

@@ -2,13 +2,13 @@
 
 use super::{
     budget::{self, Payer},
-    ladder::{Candidate, Ladder, money},
+    ladder::{Candidate, Ladder},
     lessons, planning, proof_reviews, routing,
     step::{Share, Step},
 };
 use crate::{
     cause::Warning,
-    experience::{Rung, Stage, Tally},
+    experience::Stage,
     run::{state::Run, task_kind::Route},
 };
 use greenrail_types::{
@@ -40,15 +40,13 @@ fn usual_costs(run: &Run, ladder: &Ladder, candidate: &Candidate) -> [f64; 2] {
 
 fn range_of(run: &Run, task: &TaskSpec) -> [f64; 2] {
     let config = run.config();
+    let ladder = ladder_of(run, task);
     if !task.is_changeset() {
         let Some(model) = config.tiers.get(&task.tier).and_then(|models| models.first()) else { return [0.0; 2] };
-        let effort = config.models[model].effort.unwrap_or_else(|| routing::usual_effort(run, task));
-        let record = Rung::of(config, model, effort).map(|rung| run.spec().options.experience.record_of(&rung));
         let reserve = budget::reserve(config, model, &task.tier).cost.usd();
-        let own = record.map(|record| record.answers).and_then(Tally::usual_costs);
+        let own = ladder.estimator.record_of(model).answers.usual_costs();
         return own.unwrap_or([reserve, reserve * RESERVES_AT_MOST]);
     }
-    let ladder = ladder_of(run, task);
     let Some((first, _)) = ladder.next(&[], config.run.attempts) else { return [0.0; 2] };
     let [low, high] = usual_costs(run, &ladder, first);
     let second = (config.run.attempts > 1).then(|| usual_costs(run, &ladder, ladder.strong().unwrap_or(first))[1]);
@@ -67,7 +65,7 @@ pub fn cost_range(run: &Run) -> [Money; 2] {
     if proof_reviews::may_be_needed(run) {
         high += range_of(run, &text_task(RoleName::reviewer(), routing::tier_of_role(run, &RoleName::reviewer())))[1];
     }
-    [money(low), money(high)]
+    [Money::of_own_usd(low), Money::of_own_usd(high)]
 }
 
 /// Most of what a ladder gains comes from the second attempt.
@@ -113,5 +111,5 @@ pub fn cost_beside_frontier(run: &Run) -> [Money; 2] {
         actual += spent;
         frontier += instead.unwrap_or(spent);
     }
-    [money(actual), money(frontier)]
+    [Money::of_own_usd(actual), Money::of_own_usd(frontier)]
 }

@@ -113,7 +113,7 @@ impl<'a> Ladder<'a> {
                     None
                 },
                 prefer: self.run.config().run.prefer,
-                cost: money(estimate.usd / estimate.pass_rate),
+                cost: Money::of_own_usd(estimate.usd / estimate.pass_rate),
                 time: Millis((estimate.minutes / estimate.pass_rate * 60_000.0) as u64),
                 tries: estimate.tries.round() as u32,
             },
@@ -154,7 +154,10 @@ impl<'a> Ladder<'a> {
     pub(super) fn need_of(&self, candidate: &Candidate) -> Money {
         let estimate = self.estimator.estimate(candidate.model, Stage::First);
         let reserve = budget::reserve(self.run.config(), candidate.model, &candidate.tier).cost;
-        self.counted(candidate, if estimate.is_grounded() { reserve.max(money(estimate.usd)) } else { reserve })
+        self.counted(
+            candidate,
+            if estimate.is_grounded() { reserve.max(Money::of_own_usd(estimate.usd)) } else { reserve },
+        )
     }
 
     /// Whether what it needs is known from more than its tier.
@@ -184,10 +187,6 @@ fn strongest<'a>(
         (model.price.map(|price| price.output), model.reserve, pass_rate, if is_start { -position } else { position })
     };
     models.iter().copied().max_by_key(rank)
-}
-
-pub(super) fn money(usd: f64) -> Money {
-    Money::from_usd(usd).unwrap_or_default()
 }
 
 /// Whether the task's next call begins an attempt whose rung has not been chosen here yet.
@@ -220,7 +219,7 @@ pub(super) fn better_route(run: &Run, others: Share, task: &Task) -> Option<Rout
     let weak = choice.0;
     if let Some(strong) = ladder.strong().filter(|strong| !weak.is_strong && !failed.contains(&strong.model)) {
         // This task's latest attempt says more about its size than any average does.
-        let latest = attempts.last().map_or(Money::ZERO, |attempt| money(attempt.usd));
+        let latest = attempts.last().map_or(Money::ZERO, |attempt| Money::of_own_usd(attempt.usd));
         let need_of = |candidate| ladder.need_of(candidate).max(ladder.counted(candidate, latest));
         let left = budget::money_left(run, others, task.id(), Payer::of_model(run.config(), strong.model));
         let would_starve = need_of(weak) + need_of(strong) > left && ladder.need_of(strong) <= left;

@@ -58,6 +58,13 @@ pub struct Share {
     pub unspent: Money,
 }
 
+impl Share {
+    /// What would still be held if the running calls gave back all that they can.
+    pub(super) fn needed(self) -> Money {
+        Money(self.held.0.saturating_sub(self.unspent.0))
+    }
+}
+
 /// Each event is applied as soon as it is chosen, so later rules see its effect. `run` is private, so that no rule can
 /// change it without the record that the journal needs.
 pub(super) struct Step<'a> {

@@ -63,10 +63,6 @@ enum IntakeStep {
     Skip(IntakeOutcome),
 }
 
-fn money(usd: f64) -> Money {
-    Money::from_usd(usd).unwrap_or_default()
-}
-
 impl Service {
     /// Starts a run for each open task. `follow` must drive a run until it is idle. An interrupted run ends the intake,
     /// and the next intake resumes that run. So does a run that asks about the network end it.
@@ -100,7 +96,7 @@ impl Service {
                 Ok(IntakeStep::Skip(outcome)) => (outcome, None, false),
                 Ok(IntakeStep::Run { session, spent }) => {
                     let ended = follow(*session)?;
-                    budget.spend(Money(money(ended.report.run.cost_usd).0.saturating_sub(spent.0)));
+                    budget.spend(Money(Money::of_own_usd(ended.report.run.cost_usd).0.saturating_sub(spent.0)));
                     (IntakeOutcome::Ran, None, ended.interrupted)
                 }
                 Err(error) if error.is_refusal() && !matches!(error, Error::Invalid(_)) => {
@@ -131,8 +127,8 @@ impl Service {
         if run.state != RunState::Interrupted {
             return Ok(IntakeStep::Skip(IntakeOutcome::TakenBefore));
         }
-        let own = money(run.max_cost_usd);
-        let spent = money(run.cost_usd);
+        let own = Money::of_own_usd(run.max_cost_usd);
+        let spent = Money::of_own_usd(run.cost_usd);
         Ok(match budget.cap(own, spent, Money::ZERO) {
             None => IntakeStep::Skip(IntakeOutcome::Left),
             Some(_) if request.dry_run => {
@@ -164,7 +160,7 @@ impl Service {
         }
         let mut start = ticket::starting_from(&seen.item(), id, request.each.clone())?;
         start.options.flags.is_unattended = true;
-        let projected = money(self.prepare(&start)?.dry_run().projected_cost_usd);
+        let projected = Money::of_own_usd(self.prepare(&start)?.dry_run().projected_cost_usd);
         if budget.cap(own_cap, Money::ZERO, projected).is_none() {
             return Ok(IntakeStep::Skip(IntakeOutcome::Left));
         }
