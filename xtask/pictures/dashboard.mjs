@@ -9,13 +9,12 @@ import { createInterface } from "node:readline";
 import { withPage } from "../../crates/testkit/scripts/browser.mjs";
 
 const { demo } = JSON.parse(execFileSync(process.env.GREENRAIL ?? "", ["demo", "--json"], { encoding: "utf8" }));
-execFileSync("sh", [demo.launcher, "repo", "add", "--name", "till", "--path", "."]);
 const server = spawn("sh", [demo.launcher, "serve", "--listen", "127.0.0.1:0"], {
   stdio: ["ignore", "pipe", "ignore"],
 });
 try {
   const [url] = await once(createInterface(server.stdout), "line");
-  await withPage({ viewport: { width: 980, height: 680 }, locale: "en-GB", timezoneId: "UTC" }, async (page) => {
+  await withPage({ viewport: { width: 980, height: 900 }, locale: "en-GB", timezoneId: "UTC" }, async (page) => {
     await page.goto(`${url}#/runs/demo`);
     await page.locator("#node-readme.done").waitFor();
     assert.ok(!(await page.innerText("body")).includes(demo.dir), "the page shows a path of this machine");

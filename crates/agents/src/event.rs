@@ -131,5 +131,6 @@ pub fn retry_line(cause: &RefusalCause, wait: Option<Millis>) -> String {
 
 /// `text` as one short line. `None` if it is blank.
 pub fn activity_line(text: &str) -> Option<String> {
-    Some(text::headline(text, ACTIVITY_CHARS)).filter(|line| !line.is_empty())
+    Some(text::headline(&anstream::adapter::strip_str(text).to_string(), ACTIVITY_CHARS))
+        .filter(|line| !line.is_empty())
 }

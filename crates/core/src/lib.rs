@@ -19,3 +19,4 @@ pub mod run;
 mod task_text;
 pub mod test_list;
 pub mod turns;
+pub mod user_review;

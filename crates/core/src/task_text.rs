@@ -3,6 +3,7 @@
 //! This is the only prose in the crate. It is input for a model or for git, as a goal is. So the journal
 //! records it as text, and a run that is resumed by a later release asks for what it asked before.
 
+use crate::user_review::{LineComment, UserReview};
 use greenrail_types::{
     ids::{Oid, TaskId},
     text,
@@ -100,4 +101,24 @@ pub(crate) fn handoff(commit: Option<&Oid>, files: &[&str], summary: Option<&str
     }
     lines.extend(risks.iter().map(|risk| format!("risk: {risk}")));
     lines.join("\n")
+}
+
+/// The follow-up that the user's comments on a diff become.
+pub(crate) fn user_review(review: &UserReview) -> String {
+    let lead = match review.note.trim() {
+        "" if review.comments.len() > 1 => format!("Address the {} comments of my review.", review.comments.len()),
+        note => note.to_owned(),
+    };
+    let parts: Vec<_> = [lead].into_iter().chain(review.comments.iter().map(line_comment)).collect();
+    parts.join("\n\n---\n\n").trim_start_matches("\n\n---\n\n").to_owned()
+}
+
+fn line_comment(comment: &LineComment) -> String {
+    let LineComment { path, line, code, text, .. } = comment;
+    let place = match &comment.renamed_from {
+        Some(old) if comment.is_removed => format!("the removed line {line} of {old}, which is now {path}"),
+        _ if comment.is_removed => format!("the removed line {line} of {path}"),
+        _ => format!("line {line} of {path}"),
+    };
+    format!("{}\n\nThis is about {place}:\n> {}", text.trim(), text::head(code, 500))
 }

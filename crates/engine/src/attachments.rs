@@ -13,6 +13,7 @@ use greenrail_types::{
     attachment::{Attachment, AttachmentKind},
     ids::{Oid, RunId},
 };
+use serde::{Deserialize, Serialize};
 use std::{
     fs::{self, File},
     io::{self, Read},
@@ -23,34 +24,58 @@ const MAX_FILES: usize = 20;
 const MAX_MIB: u64 = 20;
 const MAX_BYTES: u64 = MAX_MIB << 20;
 
+/// A file that a client sends with its request, such as a pasted picture.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Upload {
+    pub name: String,
+    pub base64: String,
+}
+
+fn cannot_attach(path: &Path, why: &str) -> Error {
+    Error::refused(Kind::File, format!("cannot attach {}: {why}", path.display()))
+}
+
 /// Attachments with their content, before their run exists.
 #[derive(Default)]
 pub(crate) struct Attached(Vec<(Attachment, Vec<u8>)>);
 
 impl Attached {
-    /// Reads the files of `--attach`, which are relative to `dir`.
-    pub(crate) fn read(dir: &Path, paths: &[PathBuf]) -> Result<Self> {
-        let refuse =
-            |path: &Path, why: String| Error::refused(Kind::File, format!("cannot attach {}: {why}", path.display()));
-        if let Some(extra) = paths.get(MAX_FILES) {
-            return Err(refuse(extra, format!("a run takes at most {MAX_FILES} files; join some, or commit them")));
-        }
+    /// Reads the files of `--attach`, which are relative to `dir`, and adds the uploads.
+    pub(crate) fn read(dir: &Path, paths: &[PathBuf], uploads: &[Upload]) -> Result<Self> {
         let mut attached = Self::default();
         for path in paths {
             if dir.join(path).is_dir() {
-                return Err(refuse(path, "it is a folder; attach the files in it".into()));
+                return Err(cannot_attach(path, "it is a folder; attach the files in it"));
             }
             let mut content = Vec::new();
             let read = File::open(dir.join(path)).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut content));
-            match read.map_err(|cause| refuse(path, format!("{cause}; name a file that exists")))? as u64 {
-                0 => return Err(refuse(path, "it is empty; check the path".into())),
-                bytes if bytes > MAX_BYTES => {
-                    return Err(refuse(path, format!("it is over {MAX_MIB} MiB; attach a part of it")));
-                }
-                _ => attached.add(path, AttachmentKind::of(&content), content),
-            }
+            read.map_err(|cause| cannot_attach(path, &format!("{cause}; name a file that exists")))?;
+            attached.add_given(path, content)?;
+        }
+        for Upload { name, base64 } in uploads {
+            let path = Path::new(name);
+            let content = match BASE64_STANDARD.decode(base64) {
+                Ok(content) if path.file_name().is_some() => content,
+                _ => return Err(cannot_attach(path, "its name or its content did not arrive; add it again")),
+            };
+            attached.add_given(path, content)?;
         }
         Ok(attached)
+    }
+
+    fn add_given(&mut self, path: &Path, content: Vec<u8>) -> Result<()> {
+        let why = match content.len() as u64 {
+            _ if self.0.len() == MAX_FILES => {
+                format!("a run takes at most {MAX_FILES} files; join some, or commit them")
+            }
+            0 => "it is empty; check the path".into(),
+            bytes if bytes > MAX_BYTES => format!("it is over {MAX_MIB} MiB; attach a part of it"),
+            _ => {
+                self.add(path, AttachmentKind::of(&content), content);
+                return Ok(());
+            }
+        };
+        Err(cannot_attach(path, &why))
     }
 
     /// Adds the files that these words of the user's name, and that git neither tracks nor ignores. `folder` is where

@@ -28,6 +28,7 @@ use greenrail_core::{
     job::{Job, Outcome},
     run::{BranchChanges, Command, Event, Input, Record, Run, Share, Status, World, rules},
 };
+use greenrail_exec::env::Variables;
 use greenrail_git::Repo;
 use greenrail_store::{EntryId, Store, StoreGuard};
 use greenrail_types::{
@@ -145,12 +146,20 @@ impl Coordinator {
         journal: Journal,
         repo: Repo,
         run: Run,
+        variables: Variables,
     ) -> Self {
         let (sender, messages) = mpsc::channel();
         let handle = Handle(sender.clone());
         let report = Arc::new(move |update| handle.send(Message::Job(update)));
         Self {
-            worker: Worker::new(home.clone(), repo.clone(), run.spec().id.clone(), StoreKind::of(&*store), report),
+            worker: Worker::with_variables(
+                home.clone(),
+                repo.clone(),
+                run.id().clone(),
+                StoreKind::of(&*store),
+                report,
+                variables,
+            ),
             dispatcher: None,
             run_config: run_config_of(&run),
             formatter: ProgressFormatter::after(&run),
@@ -238,11 +247,12 @@ impl Coordinator {
 
     /// The user's changes to the branches, if there are any that the rules must know of before these commands.
     fn branch_changes(&self, commands: &[Command]) -> Result<Option<BranchChanges>> {
-        // Nothing may keep a run from being stopped.
-        if commands
-            .iter()
-            .all(|command| matches!(command, Command::Abort { .. } | Command::Stop { .. } | Command::Interrupt))
-        {
+        // Nothing may keep a run from being stopped or dismissed.
+        let only_stops = |command: &Command| {
+            use Command::{Abort, Dismiss, Interrupt, Once, Stop};
+            matches!(command, Abort { .. } | Stop { .. } | Dismiss { .. } | Once { .. } | Interrupt)
+        };
+        if commands.iter().all(only_stops) {
             return Ok(None);
         }
         let onto = commands.iter().find_map(|command| match command {
@@ -367,7 +377,7 @@ impl Coordinator {
                 }
             }
             records.extend(run.decide(world));
-            records.extend(measure_at_rest(&repo, run, world));
+            records.extend(measure::at_rest(&repo, run, world));
             records
         })?;
         self.commit(&records, Extras::default())?;
@@ -479,16 +489,6 @@ impl Coordinator {
             }
         }
     }
-}
-
-/// Records the size of the run's change, so that a list of many runs need not ask git. A run is as good without it.
-fn measure_at_rest(repo: &Repo, run: &mut Run, world: &World) -> Vec<Record> {
-    let range = run.own_change();
-    if !run.lifecycle().is_at_rest() || range.from == range.to || run.measured().is_some() {
-        return Vec::new();
-    }
-    let change = measure::for_journal(repo, range).or_log("measure the run's change");
-    change.and_then(|change| run.receive(Input::Measured(change), world).ok()).unwrap_or_default()
 }
 
 pub(crate) fn run_config_of(run: &Run) -> Arc<RunConfig> {

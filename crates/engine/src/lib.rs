@@ -27,6 +27,7 @@ mod pool;
 mod problems;
 mod pull_request_body;
 mod request;
+mod run_tools;
 mod self_command;
 mod service;
 mod shared_cooldowns;
@@ -41,6 +42,7 @@ mod worker;
 
 pub use cluster::worker_daemon::{WorkerDaemon, WorkerHandle, WorkerState};
 pub use greenrail_exec::{PagePosition, Peer, identify_peer};
+pub use greenrail_languages::source::{Token as CodeToken, TokenKind};
 pub use service::backlog::{BacklogItem, BacklogObserver, BacklogRequest, BacklogSource, EndedBacklog};
 pub use service::board::intake::{IntakeItem, IntakeOutcome, IntakeRequest};
 pub use service::board::sync::Synced;
@@ -52,12 +54,16 @@ pub use service::logs::stream::LogLine;
 pub use service::publishing::publish::{PublishPlan, PublishRequest, PullRequestPlan};
 pub use service::publishing::review::ReviewPlan;
 pub use service::reports::bug_report::BugReport;
-pub use service::reports::diff_page::{Diff, DiffFile, DiffLine, DiffLineKind, DiffPage, FileStatus};
+pub use service::reports::diff_page::{
+    Diff, DiffContext, DiffFile, DiffLine, DiffLineKind, DiffOf, DiffPage, FileStatus,
+};
 pub use service::reports::digest::Digest;
 pub use service::reports::listing::Unreadable;
 pub use service::reports::read::OpenDecision;
 pub use service::reports::watch::RunWatcher;
 pub use service::repositories::{NewRepository, Reach, Repository};
+pub use service::runs::actions::{ActionInput, TaskComment};
+pub use service::runs::choices::StartChoices;
 pub use service::runs::land_together::RunOutcome;
 pub use service::runs::prepare::{GRAPH_VALUE, Prepared, StartRequest};
 pub use service::runs::session::{Ended, Session};
@@ -72,6 +78,7 @@ pub use service::storage::clean::{Cleanup, DeletedRun, Workspaces};
 pub use service::storage::copy::{LeftOut, StoreCopy};
 pub use service::storage::memory::RememberedAnswer;
 pub use {
+    attachments::Upload,
     coordinator::{Handle, Observer},
     error::{Error, Kind, OrRefuse, Result},
     open_files::with_advice_on_open_files,

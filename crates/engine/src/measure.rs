@@ -1,7 +1,10 @@
 //! Measures a change: its lines file by file, its binaries, and the packages that it adds.
 
-use crate::files::path_text;
-use greenrail_core::{brief::CommitRange, run::MeasuredChange};
+use crate::{files::path_text, log::OrLog};
+use greenrail_core::{
+    brief::CommitRange,
+    run::{Input, MeasuredChange, Record, Run, World},
+};
 use greenrail_git::{Repo, Result};
 use greenrail_languages::dependencies;
 use greenrail_types::change_size::{FileSize, Size};
@@ -40,7 +43,17 @@ pub(crate) fn files(repo: &Repo, CommitRange { from, to }: &CommitRange) -> Resu
     Ok(files)
 }
 
-pub(crate) fn for_journal(repo: &Repo, range: CommitRange) -> Result<MeasuredChange> {
+/// Records the size of the run's change, so that a list of many runs need not ask git. A run is as good without it.
+pub(crate) fn at_rest(repo: &Repo, run: &mut Run, world: &World) -> Vec<Record> {
+    let range = run.own_change();
+    if !run.lifecycle().is_at_rest() || range.from == range.to || run.measured().is_some() {
+        return Vec::new();
+    }
+    let change = for_journal(repo, range).or_log("measure the run's change");
+    change.and_then(|change| run.receive(Input::Measured(change), world).ok()).unwrap_or_default()
+}
+
+fn for_journal(repo: &Repo, range: CommitRange) -> Result<MeasuredChange> {
     let mut files = files(repo, &range)?;
     let total = Size::of(&files);
     files.sort_by_key(|file| !file.is_marked());

@@ -30,6 +30,10 @@ pub enum LogEntry {
     Output {
         text: String,
     },
+    /// Stands where output was dropped from a log that had reached its limit.
+    Dropped {
+        bytes: u64,
+    },
     /// How the program ended.
     End {
         ok: bool,

@@ -52,11 +52,17 @@ fn in_command(command: &mut Command) -> Vec<&mut String> {
         | Command::Answer { text, .. }
         | Command::Abort { reason: AbortReason::Given(text), .. } => vec![text],
         Command::Retry { requirements: text, .. } | Command::Approve { message: text, .. } => text.iter_mut().collect(),
+        Command::Review(review) => {
+            let of_comments = review.comments.iter_mut().flat_map(|it| [&mut it.text, &mut it.code]);
+            of_comments.chain([&mut review.note]).collect()
+        }
         Command::Land(request) => request.message.iter_mut().collect(),
         Command::ReplacePlan { graph, .. } => in_graph(graph),
         // A draft's title and a reviewer's remarks were masked when the command was made, with the forge's token too.
         Command::Publish { .. } | Command::TakeRemarks { .. } => Vec::new(),
         Command::Reconcile(_)
+        | Command::Once { .. }
+        | Command::Dismiss { .. }
         | Command::Resume { .. }
         | Command::SetCaps { .. }
         | Command::Reload { .. }

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::{
     Error, Mode, Repo, Result, files,
-    git_text::{literal_pathspec, nul_records, path_from},
+    git_text::{file_pathspec, nul_records, path_from},
     listing,
     object_types::ModeAndOid,
     process::Git,
@@ -64,6 +64,15 @@ pub struct LineCount {
     pub renamed_from: Option<PathBuf>,
     /// `None` for a binary file.
     pub added_and_removed: Option<(u64, u64)>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct PatchOptions<'a> {
+    /// With none, the patch has all files.
+    pub files: &'a [PathBuf],
+    /// Whether all unchanged lines are shown, and not only those near a change.
+    pub is_whole_file: bool,
+    pub ignores_line_endings: bool,
 }
 
 /// The text of a diff, which may have been cut at a limit.
@@ -171,15 +180,19 @@ impl Repo {
         })
     }
 
-    /// Calls `on_line` with each line of the patch for these paths, until it returns `Break`.
+    /// Calls `on_line` with each line of the patch, until it returns `Break`.
     pub fn patch_lines(
         &self,
         from: &Oid,
         to: &Oid,
-        paths: &[PathBuf],
+        options: PatchOptions,
         mut on_line: impl FnMut(&[u8]) -> ControlFlow<()>,
     ) -> Result<()> {
-        self.patch_command(from, to).arg("--").args(paths.iter().map(|path| literal_pathspec(path))).stream(|reader| {
+        let flags =
+            [(options.is_whole_file, "--unified=100000000"), (options.ignores_line_endings, "--ignore-cr-at-eol")];
+        let flags = flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag);
+        let files = options.files.iter().map(|path| file_pathspec(path));
+        self.patch_command(from, to).args(flags).arg("--").args(files).stream(|reader| {
             let mut line = Vec::new();
             while reader.read_until(b'\n', &mut line)? > 0 && on_line(&line).is_continue() {
                 line.clear();

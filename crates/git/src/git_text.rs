@@ -24,6 +24,20 @@ pub(crate) fn literal_pathspec(path: &Path) -> OsString {
     OsString::from_iter([":(literal)".as_ref(), path.as_os_str()])
 }
 
+/// A pathspec for just this file. A literal one would also match all files in a folder of that name.
+pub(crate) fn file_pathspec(path: &Path) -> OsString {
+    let bytes = bytes_of(path);
+    let mut pattern = b":(glob)".to_vec();
+    for (at, byte) in bytes.iter().enumerate() {
+        // The last byte is always escaped, since git takes a pattern with no special character as a literal path.
+        if b"*?[\\".contains(byte) || at + 1 == bytes.len() {
+            pattern.push(b'\\');
+        }
+        pattern.push(*byte);
+    }
+    path_from(&pattern).into()
+}
+
 /// Joins paths into the input of a command that was given `-z --stdin`.
 pub(crate) fn path_list<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Vec<u8> {
     let mut list = Vec::new();

@@ -46,7 +46,7 @@ mod worker_repo;
 mod workspace;
 
 pub use commit::{Author, Commit, Sign};
-pub use diff::{FileChange, FileChangeStatus, FileKind, LineCount, Patch};
+pub use diff::{FileChange, FileChangeStatus, FileKind, LineCount, Patch, PatchOptions};
 pub use error::{Error, Result};
 pub use exchange::Exchange;
 pub use files::remove as remove_all;

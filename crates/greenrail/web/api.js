@@ -4,36 +4,74 @@
 
 const TOKEN = "greenrail-token";
 
-const given = new URLSearchParams(location.search).get("token");
-if (given) {
-  localStorage.setItem(TOKEN, given);
-  history.replaceState(null, "", location.pathname + location.hash);
+/** The server refused the request. After any other error, the same request may work once the server can be used again. */
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {string} [stamp] The state of the run that refused.
+   */
+  constructor(message, stamp) {
+    super(message);
+    this.stamp = stamp;
+  }
 }
 
-/** The server answered with an error. Other errors mean that there was no answer at all. */
-export class Refusal extends Error {}
+/**
+ * The token or the one-time code in the address. It is stored only once the server has accepted it, so that an old
+ * bookmark cannot replace the token that other tabs use.
+ */
+const query = new URLSearchParams(location.search);
+const given = query.get("token") ?? query.get("code");
+if (given) history.replaceState(null, "", location.pathname + location.hash);
+
+async function signIn() {
+  if (!given) return;
+  const response = await fetch("api/token", { method: "POST", headers: { Authorization: `Bearer ${given}` } });
+  if (response.ok) localStorage.setItem(TOKEN, (await response.json()).token);
+}
+
+/**
+ * All requests wait for one exchange, because a code works only once.
+ * @type {Promise<void> | undefined}
+ */
+let signingIn;
+
+async function token() {
+  signingIn ??= signIn();
+  await signingIn.catch((error) => {
+    signingIn = undefined;
+    throw error;
+  });
+  return localStorage.getItem(TOKEN);
+}
 
 /**
  * @param {string} path
  * @param {RequestInit} init
  */
-async function request(path, init) {
-  const headers = { Authorization: `Bearer ${localStorage.getItem(TOKEN)}`, "Content-Type": "application/json" };
-  const response = await fetch(`api${path}`, { ...init, headers }).catch(() => {
-    throw new Error("The server cannot be reached. Is greenrail serve still running?");
+export async function request(path, init = {}) {
+  const send = async () => {
+    const headers = { Authorization: `Bearer ${await token()}`, "Content-Type": "application/json" };
+    return fetch(`api${path}`, { ...init, headers });
+  };
+  const response = await send().catch(() => {
+    throw new Error("No answer came from the server. Is greenrail serve still running? It is safe to try again.");
   });
   if (response.ok) return response;
   if (response.status === 401) {
-    throw new Refusal("Open the address that greenrail serve printed: it holds the token, which is new at each start.");
+    throw new Error("Open the address that greenrail serve printed: it holds the token, which is new at each start.");
   }
   const text = await response.text();
-  const isJson = response.headers.get("Content-Type") === "application/json";
-  throw new Refusal(isJson ? JSON.parse(text).error.message : text || "There is nothing at this address.");
+  if (response.headers.get("Content-Type") !== "application/json") {
+    throw new Refusal(text || "There is nothing at this address.");
+  }
+  const { error, stamp } = JSON.parse(text);
+  throw new Refusal(error.message, stamp);
 }
 
 /** @param {string} path */
 export async function get(path) {
-  return (await request(path, {})).json();
+  return (await request(path)).json();
 }
 
 /**
@@ -41,7 +79,7 @@ export async function get(path) {
  * @param {object} body
  */
 export async function post(path, body) {
-  await request(path, { method: "POST", body: JSON.stringify(body) });
+  return (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
 }
 
 /**

@@ -30,19 +30,22 @@ export function closest(event, selector) {
   return event.target instanceof Element ? event.target.closest(selector) : null;
 }
 
-/** @param {unknown} error */
-export function messageOf(error) {
-  return error instanceof Error ? error.message : String(error);
+/**
+ * @param {string} selector
+ * @param {ParentNode} within
+ */
+export function all(selector, within = document) {
+  return [...within.querySelectorAll(selector)].filter((found) => found instanceof HTMLElement);
 }
 
-/**
- * Shows an error at the end of an element and removes the previous one. With no error, it only removes that.
- * @param {Element} place
- * @param {unknown} [error]
- */
-export function showError(place, error) {
-  place.querySelector(":scope > [role=alert]")?.remove();
-  if (error) place.append(element("p", { role: "alert", className: "bad" }, messageOf(error)));
+/** What the server says of the page that is shown. */
+export function pageData() {
+  return all("#page > *")[0]?.dataset ?? {};
+}
+
+/** An id that nothing else has. `crypto.randomUUID` is missing on a page that is served without TLS. */
+export function newKey() {
+  return [...crypto.getRandomValues(new Uint32Array(4))].map((part) => part.toString(36)).join("");
 }
 
 /** @param {number} milliseconds */

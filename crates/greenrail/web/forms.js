@@ -1,8 +1,13 @@
 // @ts-check
-// Sends the action of a form to the server. What was typed stays in the form until the server has accepted it.
+// Sends a form to the server. What was typed stays in it until the server has accepted it.
+//
+// A button with `data-preview` only asks what would happen, and the answer has the button that confirms it. Before a form
+// is sent, its "gather" event lets other scripts add to what it holds.
 
+import { removeErrorsOfForms, showError } from "./alerts.js";
 import { post } from "./api.js";
-import { closest, pause, showError } from "./dom.js";
+import { all, closest, pageData, parse, pause } from "./dom.js";
+import { drafts, fieldsOf, forget, isBox, keep, keyFor, restore } from "./drafts.js";
 
 const NOTICE_MS = 4000;
 
@@ -14,44 +19,107 @@ async function showNotice(text) {
   words.remove();
 }
 
+/**
+ * A box with no value gives true or false. Boxes with values give a list of those that are ticked, or with
+ * `data-sent-if-off` of those that are not.
+ * @param {HTMLFormElement} form
+ */
+export function contentOf(form) {
+  /** @type {Record<string, any>} */
+  const content = {};
+  for (const field of fieldsOf(form)) {
+    const { name, value } = field;
+    if (!isBox(field)) content[name] = value;
+    else if (field.type === "radio") content[name] = field.checked ? value : content[name];
+    else if (!field.hasAttribute("value")) content[name] = field.checked;
+    else if (field.checked !== "sentIfOff" in field.dataset) content[name] = [...(content[name] ?? []), value];
+  }
+  if (form.dataset.action) content.action = JSON.parse(form.dataset.action);
+  return content;
+}
+
+/** @param {HTMLFormElement} form */
+function previewOf(form) {
+  return form.querySelector(".preview");
+}
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {string} verb
+ */
+async function preview(form, verb) {
+  previewOf(form)?.replaceChildren();
+  const asked = JSON.stringify(contentOf(form));
+  const { html } = await post(`${form.dataset.post}/preview`, { ...contentOf(form), verb });
+  if (asked !== JSON.stringify(contentOf(form))) return;
+  previewOf(form)?.replaceChildren(parse(html));
+  previewOf(form)?.scrollIntoView({ block: "nearest" });
+}
+
 /** @param {HTMLFormElement} form */
 async function send(form) {
   // Read before asking, so that what is confirmed is what was on the screen.
-  const { run, action = "", line = "null", confirm: question, done = "" } = form.dataset;
-  const fields = new FormData(form);
-  if (form.ariaBusy || (question && !confirm(question))) return;
-  const text = fields.get("text") ?? "";
+  const { post: route = "", confirm: question, done = "" } = form.dataset;
+  const { scope } = pageData();
+  const content = contentOf(form);
+  form.dispatchEvent(new CustomEvent("gather", { detail: content, bubbles: true }));
+  const unsent = drafts().comments.some(({ text }) => text.trim()) ? "\n\nYou have comments that are not sent." : "";
+  if (question && !confirm(question + unsent)) return;
+  const key = keyFor(
+    form,
+    JSON.stringify(content, (name, value) => (name === "base64" ? value.length : value)),
+  );
+  const { go } = await post(route, { ...content, key });
+  forget([key, ...(content.comments ?? []).map((/** @type {{ id: string }} */ { id }) => id)], scope);
+  previewOf(form)?.replaceChildren();
+  form.closest(".panels > details")?.removeAttribute("open");
+  restore();
+  document.dispatchEvent(new CustomEvent("sent", { detail: form.id }));
+  showNotice(done);
+  if (go) location.hash = go;
+}
+
+document.addEventListener("submit", async (event) => {
+  event.preventDefault();
+  const { target: form, submitter } = event;
+  if (!(form instanceof HTMLFormElement) || form.ariaBusy) return;
+  const button = submitter ?? form.querySelector("[data-preview]");
   form.ariaBusy = "true";
-  showError(form);
+  removeErrorsOfForms();
   try {
-    const body = { action: JSON.parse(action), text, remember: fields.has("remember"), line: JSON.parse(line) };
-    await post(`/runs/${run}/actions`, body);
-    form.reset();
-    form.dispatchEvent(new CustomEvent("sent", { detail: text }));
-    form.closest(".followup")?.removeAttribute("open");
-    showNotice(done);
+    await (button?.matches("[data-preview]") ? preview(form, button.getAttribute("value") ?? "") : send(form));
   } catch (error) {
-    showError(form.isConnected ? form : (document.getElementById("waits") ?? form), error);
+    showError(form.isConnected ? form : (document.getElementById("alerts") ?? form), error);
   } finally {
     form.ariaBusy = null;
   }
+});
+
+/** @param {HTMLFormElement | null | undefined} form */
+function changed(form) {
+  if (!form) return;
+  keep(form);
+  previewOf(form)?.replaceChildren();
 }
 
-document.addEventListener("submit", (event) => {
-  event.preventDefault();
-  if (event.target instanceof HTMLFormElement) send(event.target);
-});
+document.addEventListener("input", (event) => changed(closest(event, "[name]")?.closest("form")));
 
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey))
     closest(event, "textarea")?.closest("form")?.requestSubmit();
 });
 
-// Clicking an option only fills in the answer. The user can then add to it, and a wrong click decides nothing.
 document.addEventListener("click", (event) => {
-  const option = closest(event, "[data-answer]");
-  const field = option?.closest("form")?.querySelector("textarea");
-  if (!option || !field) return;
-  field.value = option.dataset.answer ?? "";
-  field.focus();
+  const button = closest(event, "[data-answer], [data-tick], [data-cancel]");
+  const form = button?.closest("form");
+  if (!button || !form) return;
+  const { answer, tick } = button.dataset;
+  const field = form.querySelector("textarea");
+  // An option only fills in the answer. The user can then add to it, and a wrong click decides nothing.
+  if (answer !== undefined && field) {
+    field.value = answer;
+    field.focus();
+  }
+  for (const box of tick ? all("[name=runs]", form) : []) Object.assign(box, { checked: box.matches(tick ?? "") });
+  changed(form);
 });

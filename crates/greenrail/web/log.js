@@ -2,8 +2,9 @@
 // Shows the log of one job. It keeps only a few pages, and fetches the next when the user scrolls there or the log
 // grows.
 
-import { get } from "./api.js";
-import { element, parse, pause, showError } from "./dom.js";
+import { showError } from "./alerts.js";
+import { get, request } from "./api.js";
+import { closest, element, parse, pause } from "./dom.js";
 
 /**
  * @typedef {object} Page
@@ -14,7 +15,6 @@ import { element, parse, pause, showError } from "./dom.js";
  * @property {number} to
  * @property {boolean} more
  * @property {boolean} running
- * @property {boolean} prefers_raw
  */
 
 const MAX_BYTES = 160_000;
@@ -26,7 +26,6 @@ class Log {
   shown = [];
   /** The part of the log that the user chose. Until they choose, the view follows the job from part to part. */
   chosen = "";
-  hasChosenRaw = false;
   /** Reads go one at a time, since each starts where the one before it ended. */
   queue = Promise.resolve();
 
@@ -35,22 +34,33 @@ class Log {
   raw = element("input", { type: "checkbox" });
   rawLabel = element("label", { hidden: true }, this.raw, " As printed");
   status = element("span", { className: "faint" });
+  words = element("input", { type: "search", ariaLabel: "Search the log", placeholder: "Search the whole log" });
+  matches = element("div", { className: "matches" });
 
   /** @param {HTMLElement} pane */
   constructor(pane) {
     this.pane = pane;
     const start = element("button", { onclick: () => this.enqueue(() => this.jump("start")) }, "Start");
     const end = element("button", { onclick: () => this.enqueue(() => this.jump("end")) }, "End");
-    this.raw.onchange = () => {
-      this.hasChosenRaw = true;
-      this.enqueue(() => this.jump("end"));
-    };
+    const download = element("button", { onclick: () => this.enqueue(() => this.download()) }, "Download");
+    // The places of matches hold only for one part, and for one form of it.
+    const reopen = () => this.enqueue(() => this.jump("end").then(() => this.search()));
+    this.raw.onchange = reopen;
     this.parts.onchange = () => {
       this.chosen = this.parts.value;
-      this.enqueue(() => this.jump("end"));
+      reopen();
+    };
+    this.words.onkeydown = ({ key }) => {
+      if (key === "Enter") this.enqueue(() => this.search());
+    };
+    this.words.oninput = () => this.matches.replaceChildren();
+    this.matches.onclick = (event) => {
+      const { from, index } = closest(event, "button")?.dataset ?? {};
+      if (from) this.enqueue(() => this.showMatch(from, Number(index)));
     };
     this.view.onscrollend = () => this.enqueue(() => this.extend());
-    pane.append(element("div", { className: "tools" }, start, end, this.parts, this.rawLabel, this.status), this.view);
+    const tools = [start, end, this.words, download, this.parts, this.rawLabel, this.status];
+    pane.append(element("div", { className: "tools" }, ...tools), this.matches, this.view);
   }
 
   /** @param {() => Promise<void>} step */
@@ -62,14 +72,46 @@ class Log {
     return this.queue;
   }
 
+  /** @param {string} route */
+  address(route, part = this.parts.value, more = "") {
+    const query = [`raw=${this.raw.checked}`, part && `part=${part}`, more].filter(Boolean).join("&");
+    return `${this.pane.dataset.source}${route}?${query}`;
+  }
+
+  async search() {
+    const words = this.words.value;
+    const address = this.address("/search", this.parts.value, `words=${encodeURIComponent(words)}`);
+    this.matches.replaceChildren(parse(words ? (await get(address)).html : ""));
+  }
+
+  /**
+   * @param {string} from Where the page of the match starts.
+   * @param {number} index Its line on that page.
+   */
+  async showMatch(from, index) {
+    this.chosen = this.parts.value;
+    const read = await this.read(this.chosen, `after=${from}`);
+    this.shown = [read];
+    this.view.replaceChildren(read.lines);
+    const line = read.lines.children[index];
+    line?.classList.add("found");
+    if (line instanceof HTMLElement) this.view.scrollTop = line.offsetTop - this.view.clientHeight / 2;
+  }
+
+  /** A plain link could not send the token. */
+  async download() {
+    const href = URL.createObjectURL(await (await request(this.address("/file"))).blob());
+    element("a", { href, download: this.pane.dataset.name ?? "" }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+
   /**
    * @param {string} part
    * @param {string} place
    */
   async read(part, place) {
-    const query = [`raw=${this.raw.checked}`, part && `part=${part}`, place].filter(Boolean).join("&");
     /** @type {Page} */
-    const page = await get(`${this.pane.dataset.source}?${query}`);
+    const page = await get(this.address("", part, place));
     for (const name of page.parts.slice(this.parts.length)) this.parts.add(new Option(name));
     if (this.parts.value !== page.part) this.parts.value = page.part ?? "";
     this.parts.hidden = page.parts.length < 2;
@@ -81,12 +123,6 @@ class Log {
   /** @param {"start" | "end"} where */
   async jump(where) {
     const read = await this.read(this.chosen, where === "start" ? "after=0" : "");
-    // Switch to the raw output if the server suggests it, unless the user has made that choice themselves.
-    if (read.page.prefers_raw && !this.raw.checked && !this.hasChosenRaw) {
-      this.raw.checked = true;
-      await this.jump(where);
-      return;
-    }
     this.shown = [read];
     this.view.replaceChildren(read.lines);
     this.view.scrollTop = where === "start" ? 0 : this.view.scrollHeight;

@@ -2,19 +2,32 @@
 // The dashboard's entry point. It shows the page that the URL names, and updates it whenever the server sends a new
 // version.
 
-import { listen, Refusal } from "./api.js";
+import { messageOf, removeErrorsOfForms, removeStaleErrors } from "./alerts.js";
+import { listen } from "./api.js";
+import { showComments } from "./comments.js";
 import { showDiff } from "./diff.js";
-import { element, messageOf, parse, pause } from "./dom.js";
-import "./forms.js";
+import { all, element, pageData, parse, pause } from "./dom.js";
+import { forget, onChangeElsewhere, restore } from "./drafts.js";
 import { showLog } from "./log.js";
 import { patchChildren } from "./patch.js";
+import { showPictures } from "./pictures.js";
+import { arrive } from "./place.js";
+import { showChoices } from "./start.js";
 
 const RECONNECT_MS = 2000;
 const TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+/** @type {Record<string, (pane: HTMLElement) => unknown>} */
+const PANES = { log: showLog, diff: showDiff, choices: showChoices, pictures: showPictures };
 
 const page = /** @type {HTMLElement} */ (document.getElementById("page"));
 const connection = /** @type {HTMLElement} */ (document.getElementById("connection"));
 let following = new AbortController();
+let shownPath = "";
+
+function showDrafts() {
+  restore();
+  showComments();
+}
 
 /** @param {string} html */
 function show(html) {
@@ -22,15 +35,17 @@ function show(html) {
   for (const time of fresh.querySelectorAll("time")) time.textContent = TIME.format(new Date(time.dateTime));
   const isAnother = page.firstElementChild?.id !== fresh.firstElementChild?.id;
   patchChildren(page, fresh);
-  if (isAnother) {
-    scrollTo(0, 0);
-    page.focus({ preventScroll: true });
-  }
-  document.title = `${page.firstElementChild?.getAttribute("data-title") ?? "Problem"} · greenrail`;
+  if (isAnother) page.focus({ preventScroll: true });
+  const { title = "Problem", taken = "" } = pageData();
+  document.title = `${title} · greenrail`;
   connection.textContent = "";
-  for (const pane of page.querySelectorAll("div[data-pane]")) {
-    if (pane instanceof HTMLElement) (pane.dataset.pane === "log" ? showLog : showDiff)(pane);
-  }
+  removeStaleErrors();
+  // The server may have taken something whose answer was lost.
+  forget(taken.split(" "));
+  restore();
+  for (const pane of all("[data-pane]")) PANES[pane.dataset.pane ?? ""]?.(pane);
+  showComments();
+  arrive(isAnother);
 }
 
 async function follow() {
@@ -39,27 +54,31 @@ async function follow() {
   const { signal } = following;
   // Only these addresses are pages. Any other must not become a request that carries the token.
   const path = /^#(\/runs(\/[\w-]+)?(\?.*)?)$/.exec(location.hash)?.[1] ?? "/runs";
-  let hasShown = false;
   while (!signal.aborted) {
     try {
       await listen(path, signal, (html) => {
         show(html);
-        hasShown = true;
+        shownPath = path;
       });
     } catch (error) {
       if (signal.aborted) return;
       // Keep a page that is already shown, with whatever has been typed into it.
-      if (error instanceof Refusal && !hasShown) {
-        page.replaceChildren(element("h1", {}, "This page cannot be shown"), element("p", {}, error.message));
-      } else {
-        connection.textContent = error instanceof Refusal ? messageOf(error) : "The server is away. Trying again…";
+      if (shownPath === path) connection.textContent = messageOf(error);
+      else {
+        shownPath = "";
+        page.replaceChildren(element("h1", {}, "This page cannot be shown"), element("p", {}, messageOf(error)));
       }
     }
     await pause(RECONNECT_MS);
   }
 }
 
-addEventListener("hashchange", follow);
+addEventListener("hashchange", () => {
+  removeErrorsOfForms();
+  follow();
+});
 // A browser opens at most six connections to a server, so a hidden tab closes its connection.
 document.addEventListener("visibilitychange", () => (document.hidden ? following.abort() : follow()));
+document.addEventListener("sent", showDrafts);
+onChangeElsewhere(showDrafts);
 follow();

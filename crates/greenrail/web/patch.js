@@ -53,7 +53,7 @@ function patch(old, fresh) {
     if (!isSetInBrowser && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+    if (name !== "open" && old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   if (!old.hasAttribute("data-pane")) patchChildren(old, fresh);
 }

@@ -28,7 +28,7 @@ mod waits;
 mod warnings;
 
 pub use language::{Describe, Language, Wording};
-pub use next_step::NextStep;
+pub use next_step::{MERGE_FOLLOWUP, NextStep};
 pub use obstacles::ONLY_A_PLAN;
 pub use proof::proof_headline;
 pub use providers::RefusalSummary;

@@ -2,6 +2,9 @@
 
 use greenrail_types::ids::{RunId, TaskId, WaitId};
 
+/// The follow-up for a landing that a moved branch is in the way of.
+pub const MERGE_FOLLOWUP: &str = "Merge in the moved branch, and fix what breaks";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum NextStep {
     // Looking.
@@ -101,7 +104,7 @@ impl NextStep {
             Self::TakeOver { task } => format!("takeover {run} {task}"),
             Self::Finalize => format!("resume {run} --finalize"),
             Self::Followup { task } => format!("followup {run}{} \"TEXT\"", spaced(task)),
-            Self::FollowupToMerge => format!("followup {run} \"Merge in the moved branch, and fix what breaks\""),
+            Self::FollowupToMerge => format!("followup {run} \"{MERGE_FOLLOWUP}\""),
             Self::FollowupFromPullRequest => format!("followup {run} --from-pr"),
             Self::Land => format!("land {run}"),
             Self::LandOntoBranch => format!("land {run} --onto BRANCH"),

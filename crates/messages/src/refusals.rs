@@ -33,7 +33,11 @@ pub fn describe_refusal(refused: &Refused, run: &RunId) -> String {
         Refused::NoPlanYet => format!("{run} has no plan yet; follow up once {status} shows its tasks"),
         Refused::TasksNotDone => format!("{run} has tasks that are not done; retry, verify or skip them: see {status}"),
         Refused::NoLongerOffered => format!("{run} has changed, so that is no longer on offer; look at it again first"),
-        Refused::CapNotHigher { cap } => format!("the cap is {cap}; give a higher one, in USD"),
+        Refused::CapNotHigher { least, likely } => {
+            format!(
+                "nothing could run under that cap, since {run} needs at least {least}; {likely} is likely to be enough"
+            )
+        }
 
         Refused::NoApprovalPending { wanted } => {
             format!("{run} does not wait for {} approval; see {status}", if wanted.is_some() { "that" } else { "an" })

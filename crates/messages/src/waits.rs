@@ -5,7 +5,21 @@ use greenrail_core::{
     approval::Approval,
     cause::{FailureClass, ModelCooldown, Shortfall, WaitCause},
 };
-use greenrail_types::{ids::TaskId, money::Amount, text};
+use greenrail_types::{config::HardGate, ids::TaskId, money::Amount, text};
+
+impl Describe for HardGate {
+    fn describe(&self, w: Wording) -> String {
+        match self {
+            Self::ExternalPublish => say!(w, "it publishes something", "外部への公開"),
+            Self::DestructiveAction => say!(w, "it may destroy data", "データを失うおそれのある操作"),
+            Self::ProductionRisk => say!(w, "it may affect production", "本番環境への影響"),
+            Self::HighCost => say!(w, "it may cost a lot", "高額な費用"),
+            Self::ProjectCancellation => say!(w, "it gives up the project", "プロジェクトの中止"),
+            Self::MajorDirectionChange => say!(w, "it changes the direction of the work", "大きな方針の変更"),
+            Self::UserValueJudgement => say!(w, "it is a matter of your own judgment", "価値判断"),
+        }
+    }
+}
 
 impl Describe for WaitCause {
     fn describe(&self, w: Wording) -> String {

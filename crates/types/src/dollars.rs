@@ -9,7 +9,8 @@ const MAX_USD: f64 = 1e9;
 /// US dollars, as `5`, `0.25` or `$5`.
 pub fn parse_money(text: &str) -> Result<Money, String> {
     let usd = text.trim().trim_start_matches('$').trim_start().parse().ok().filter(|usd| *usd <= MAX_USD);
-    let wrong = || format!("{} is not an amount of dollars from 0 to a billion; write it as 5 or \"$5\"", quoted(text));
+    let advice = if text.contains(',') { "with no comma, as 1.50 or 1500" } else { "as 5 or \"$5\"" };
+    let wrong = || format!("{} is not an amount of dollars from 0 to a billion; write it {advice}", quoted(text));
     usd.and_then(Money::from_usd).ok_or_else(wrong)
 }
 

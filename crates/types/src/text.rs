@@ -16,6 +16,15 @@ pub fn tail(text: &str, chars: usize) -> &str {
     &text[start..]
 }
 
+/// At most `chars` characters, with `…` for the middle if something was cut. Names that start alike stay apart.
+pub fn both_ends(text: &str, chars: usize) -> String {
+    if text.chars().nth(chars).is_none() {
+        return text.to_owned();
+    }
+    let end = chars / 2;
+    head(text, chars - end) + tail(text, end)
+}
+
 /// The first line that is not blank, in at most `chars` characters and free of control characters.
 pub fn headline(text: &str, chars: usize) -> String {
     let line = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();

@@ -1,162 +1,172 @@
 //! What a person can do to a run now, for front ends that offer buttons or keys.
 
 use crate::{
-    next_steps::{has_verified_change, ways_past},
-    run::RunView,
-    run_state::RunState,
-    tasks::TaskState,
+    caps::Cap,
+    next_steps::next_steps,
+    run_state::{Holder, RunState},
+    tasks::{TaskState, TaskView},
 };
 use greenrail_core::{
-    approval::{Approval, FrontEnd},
-    cause::{AbortReason, Refused},
-    run::{Command, LandRequest, Run, rules},
+    approval::Approval,
+    cause::WaitKind,
+    run::{Run, rules},
 };
 use greenrail_messages::NextStep;
-use greenrail_types::{
-    ids::{TaskId, WaitId},
-    money::Money,
-    text,
-};
+use greenrail_types::ids::{TaskId, WaitId};
 use serde::{Deserialize, Serialize};
 
-/// An action that names a `version` is void once the run's version has grown, so that nobody approves or lands what
-/// they did not see. A front end may send a text with an action.
+/// An action that names a `version` is void once the run's version has grown, so that nobody approves, lands or deletes
+/// what they did not see.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Action {
-    /// Its text is the answer.
     Answer {
         decision: WaitId,
     },
+    /// Of a plan or a delivery.
     Approve {
         approval: Approval,
         version: u64,
     },
-    /// Its text is the new cap, in USD.
-    RaiseCap,
+    RaiseCap {
+        cap: Cap,
+    },
     Resume,
+    ReloadConfig,
+    Finalize,
     Land {
         partial: bool,
         version: u64,
     },
-    /// Its text, if any, is told to the agent.
+    /// Has an agent merge in the user's branch, which has moved.
+    MergeTarget,
+    Undo,
+    Publish {
+        version: u64,
+    },
+    /// Follows up on the comments and the failed CI jobs of the pull request.
+    TakeRemarks,
+    RetryAll,
     Retry {
         task: TaskId,
     },
-    /// Its text is the request. It is offered with no task, and any task may be filled in.
+    Verify {
+        task: TaskId,
+    },
+    Skip {
+        task: TaskId,
+    },
+    Stop {
+        task: TaskId,
+    },
+    /// It is offered with no task, and any task may be filled in.
     Followup {
         task: Option<TaskId>,
     },
-    /// Its text, if any, is the reason.
     Abort,
+    Dismiss,
+    Restore,
+    Delete {
+        version: u64,
+    },
 }
 
-/// The most likely first.
-pub fn actions(run: &Run, state: RunState) -> Vec<Action> {
+/// The most likely first. [`TaskView::actions`] has more for each task.
+pub(crate) fn actions(run: &Run, state: RunState, holder: Holder) -> Vec<Action> {
     let version = run.version();
+    let waits = rules::waits(run);
+    let is_at_work = matches!(state, RunState::Planning | RunState::Running);
     let mut actions = Vec::new();
-    if state == RunState::Interrupted {
-        actions.push(Action::Resume);
-    }
-    for step in rules::waits(run).iter().flat_map(|wait| ways_past(run, wait)) {
-        if let Some(action) = button_for(run, step).filter(|action| !actions.contains(action)) {
+    let mut offer = |is_possible: bool, action: Action| {
+        if is_possible && !actions.contains(&action) {
             actions.push(action);
         }
+    };
+    for action in next_steps(run, state, &waits, holder).into_iter().filter_map(|step| button_for(run, step)) {
+        offer(true, action);
     }
-    let may_land = run.delivery().target().is_some() && !run.approvals().is_missing(Approval::Delivery);
-    if may_land && has_verified_change(run, state) {
-        actions.push(Action::Land { partial: false, version });
-    }
-    actions.extend(run.tasks().retriable().map(|task| Action::Retry { task: task.id().clone() }));
-    if may_land && state.has_ended() && !run.gate().has_passed() && rules::part_to_land(run).is_ok() {
-        actions.push(Action::Land { partial: true, version });
-    }
-    if run.tasks().is_planned() {
-        actions.push(Action::Followup { task: None });
-    }
-    if !state.has_ended() {
-        actions.push(Action::Abort);
-    }
+    let is_deliverable =
+        !is_at_work && state != RunState::Interrupted && !run.approvals().is_missing(Approval::Delivery);
+    let may_deliver = is_deliverable && run.gate().has_passed() && run.has_unlanded_commits();
+    offer(may_deliver, Action::Land { partial: false, version });
+    let may_land_part = is_deliverable && !run.gate().has_passed() && rules::part_to_land(run).is_ok();
+    offer(may_land_part, Action::Land { partial: true, version });
+    let may_publish =
+        !run.is_published() && !run.spec().options.dirty_base && rules::require_publishable(run, None).is_ok();
+    offer(may_deliver && may_publish, Action::Publish { version });
+    offer(run.publishing().pull_request().is_some() && !is_at_work, Action::TakeRemarks);
+    offer(run.tasks().retriable().nth(1).is_some(), Action::RetryAll);
+    let has_moved_branch = run.delivery().landings().last().is_some_and(|last| last.moved.from != last.moved.to);
+    offer(state.has_ended() && has_moved_branch, Action::Undo);
+    offer(run.tasks().is_planned(), Action::Followup { task: None });
+    let is_stuck = matches!(state, RunState::Waiting | RunState::Interrupted | RunState::Failed);
+    offer(is_stuck && holder == Holder::Nobody, Action::ReloadConfig);
+    offer(!state.has_ended(), Action::Abort);
+    let is_dismissed = run.requests().is_dismissed();
+    offer(is_dismissed, Action::Restore);
+    offer(!is_dismissed && !is_at_work && !matches!(state, RunState::Landed | RunState::Published), Action::Dismiss);
+    offer(!is_at_work && holder == Holder::Nobody, Action::Delete { version });
     actions
 }
 
-/// The action for a way past a wait. Publishing has none, since the approver has to see where the work goes, and what
-/// goes with it. Following up and aborting are always on offer.
+/// The action for a next step, unless [`actions`] decides on that itself.
 fn button_for(run: &Run, step: NextStep) -> Option<Action> {
-    match step {
-        NextStep::Answer { question } => Some(Action::Answer { decision: question }),
-        NextStep::Approve => {
-            rules::pending_approval(run).map(|approval| Action::Approve { approval, version: run.version() })
-        }
-        NextStep::RaiseCostCap => Some(Action::RaiseCap),
-        NextStep::Resume | NextStep::ResumeAndWait => Some(Action::Resume),
-        _ => None,
-    }
-}
-
-/// The commands that carry out an action, with the `text` that the person gave. Refused if it is no longer on offer.
-pub fn commands_for(
-    run: &Run,
-    state: RunState,
-    action: Action,
-    text: &str,
-    via: FrontEnd,
-) -> Result<Vec<Command>, Refused> {
-    let offered = if let Action::Followup { .. } = action { &Action::Followup { task: None } } else { &action };
-    if !actions(run, state).contains(offered) {
-        return Err(Refused::NoLongerOffered);
-    }
-    let words = (!text.trim().is_empty()).then(|| text.to_owned());
-    let resume = Command::Resume { wait: true };
-    Ok(match action {
-        Action::Answer { decision } => vec![Command::Answer { decision, text: text.into(), via }],
-        Action::Approve { approval, version } => {
-            vec![Command::Approve { approval: Some(approval), version: Some(version), message: None, via }]
-        }
-        Action::RaiseCap => {
-            vec![Command::SetCaps { max_cost: Some(higher_cap(run, text)?), max_tokens: None, timeout: None }, resume]
-        }
-        Action::Resume => vec![resume],
-        Action::Land { partial, .. } => vec![Command::Land(LandRequest { partial, ..LandRequest::default() })],
-        Action::Retry { task } => vec![Command::Retry { task, requirements: words }],
-        Action::Followup { task } => vec![Command::Followup { task, text: text.into() }],
-        Action::Abort => {
-            vec![Command::Abort { reason: words.map_or(AbortReason::ByPerson, AbortReason::Given), version: None }]
-        }
+    let version = run.version();
+    Some(match step {
+        NextStep::Answer { question } => Action::Answer { decision: question },
+        NextStep::Approve => Action::Approve { approval: rules::pending_approval(run)?, version },
+        NextStep::Publish | NextStep::PushOnly => Action::Publish { version },
+        NextStep::RaiseCostCap => Action::RaiseCap { cap: Cap::Cost },
+        NextStep::RaiseTokenCap => Action::RaiseCap { cap: Cap::Tokens },
+        NextStep::RaiseTimeout => Action::RaiseCap { cap: Cap::Time },
+        NextStep::Resume | NextStep::ResumeAndWait => Action::Resume,
+        NextStep::Retry { mut tasks } if tasks.len() == 1 => Action::Retry { task: tasks.pop()? },
+        NextStep::Finalize => Action::Finalize,
+        NextStep::FollowupToMerge => Action::MergeTarget,
+        _ => return None,
     })
 }
 
-fn higher_cap(run: &Run, text: &str) -> Result<Money, Refused> {
-    let cap = run.config().run.max_cost;
-    let given = text.trim().trim_start_matches('$').parse().ok().and_then(Money::from_usd);
-    given.filter(|given| *given > cap).ok_or(Refused::CapNotHigher { cap })
+/// Whether a run still offers what a front end has shown. For an action on one task, the rules give the better reason.
+pub fn is_offered(run: &Run, holder: Holder, action: &Action) -> bool {
+    let is_for_task = matches!(
+        action,
+        Action::Retry { .. }
+            | Action::Verify { .. }
+            | Action::Skip { .. }
+            | Action::Stop { .. }
+            | Action::Followup { .. }
+    );
+    is_for_task || actions(run, RunState::of(run, holder), holder).contains(action)
 }
 
-impl RunView {
-    /// What a person is needed for, a line each: for an inbox.
-    pub fn needs(&self) -> Vec<String> {
-        let open = self.waiting.iter().filter(|wait| wait.until.is_none());
-        let failed: Vec<_> =
-            self.tasks.iter().filter(|task| task.state == TaskState::Failed).map(|task| &task.id).collect();
-        let own = match self.state {
-            RunState::Interrupted => Some("It was interrupted, and can be resumed.".into()),
-            RunState::Unreadable => self.warnings.first().cloned(),
-            RunState::Verified if !self.next.is_empty() => Some("It is verified, and ready to land.".into()),
-            _ if !failed.is_empty() && self.state != RunState::Aborted && self.landed.is_none() => {
-                Some(format!("{} failed.", text::list(failed)))
-            }
-            RunState::Failed => Some(self.failure.as_ref().map_or("It failed.".into(), |red| red.message.clone())),
-            _ => None,
-        };
-        open.map(|wait| &wait.question).chain(&own).map(|need| text::headline(need, 300)).collect()
+impl Action {
+    /// Whether this is one of the ways past such a wait. An answer names its question itself.
+    pub fn ends_wait_of(&self, kind: WaitKind) -> bool {
+        match self {
+            Self::Approve { .. } => matches!(kind, WaitKind::Plan | WaitKind::Delivery),
+            Self::Publish { .. } => kind == WaitKind::Publish,
+            Self::RaiseCap { .. } => kind == WaitKind::Budget,
+            Self::Resume => matches!(kind, WaitKind::Quota | WaitKind::Environment | WaitKind::Landing),
+            Self::Retry { .. } => kind == WaitKind::Quota,
+            Self::MergeTarget => kind == WaitKind::Landing,
+            _ => false,
+        }
     }
 }
 
-/// The follow-up that a comment on a line of a diff becomes.
-pub fn line_comment(path: &str, line: u64, removed: bool, code: &str, comment: &str) -> Result<String, Refused> {
-    if comment.trim().is_empty() {
-        return Err(Refused::EmptyComment);
+impl TaskView {
+    /// What a person can do to this task, the most likely first.
+    pub fn actions(&self) -> Vec<Action> {
+        use TaskState::{Cancelled, Checking, Done, Failed, Pending, Running, Waiting};
+        let task = TaskId::new(&self.id);
+        let is_at_work = matches!(self.state, Running | Checking);
+        let offers = [
+            (matches!(self.state, Failed | Cancelled), Action::Retry { task: task.clone() }),
+            (self.has_unmerged_work() && !is_at_work, Action::Verify { task: task.clone() }),
+            (is_at_work || matches!(self.state, Pending | Waiting), Action::Stop { task: task.clone() }),
+            (!is_at_work && !self.skipped && (self.state != Done || self.commit.is_some()), Action::Skip { task }),
+        ];
+        offers.into_iter().filter(|(is_possible, _)| *is_possible).map(|(_, action)| action).collect()
     }
-    let which = if removed { "the removed line" } else { "line" };
-    Ok(format!("{}\n\nThis is about {which} {line} of {path}:\n> {}", comment.trim(), text::head(code, 500)))
 }

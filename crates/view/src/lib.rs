@@ -3,11 +3,14 @@
 //! Everything here only reads a [`Run`](greenrail_core::run::Run). What derives `Serialize` is printed by `--json`, and
 //! programs rely on it: add fields, and never rename or reshape one. Text in JSON is always in English.
 
+mod action_words;
 mod actions;
+mod caps;
 mod checks;
 mod cost;
 mod jobs;
 mod live;
+mod needs;
 mod next_steps;
 mod notice;
 mod plan;
@@ -15,6 +18,7 @@ mod progress;
 mod proof;
 mod pull_request;
 mod report;
+mod reviews;
 mod run;
 mod run_line;
 mod run_state;
@@ -23,7 +27,9 @@ mod tasks;
 mod waits;
 mod work;
 
-pub use actions::{Action, actions, commands_for, line_comment};
+pub use action_words::ActionWords;
+pub use actions::{Action, is_offered};
+pub use caps::{Cap, SuggestedCaps};
 pub use checks::{CheckPurpose, CheckView, StoppedCheckView};
 pub use cost::Cost;
 pub use jobs::{active_workspaces, job_heading};
@@ -34,6 +40,7 @@ pub use progress::{Progress, ProgressFormatter, Tone};
 pub use proof::ProofView;
 pub use pull_request::pull_request_body;
 pub use report::{ApprovalView, CallView, DecisionView, JudgmentView, Report};
+pub use reviews::{ModelReview, UserReviewView};
 pub use run::{RunView, run_schema};
 pub use run_line::RunLine;
 pub use run_state::{Holder, RunState};

@@ -2,22 +2,23 @@
 
 use crate::{
     actions::{Action, actions},
+    caps::SuggestedCaps,
     jobs::job_heading,
     report::Report,
-    run_state::RunState,
+    reviews::UserReviewView,
+    run_state::{Holder, RunState},
     strings,
 };
 use greenrail_core::{
+    cause::WaitKind,
     job::Job,
     run::{Run, rules, state::OpenJob},
 };
 use greenrail_types::ids::JobId;
-use serde::Serialize;
 use std::collections::HashSet;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Live {
-    #[serde(flatten)]
     pub report: Report,
     /// When `worked_ms` was last counted, in milliseconds since the Unix epoch.
     pub updated_ms: u64,
@@ -27,10 +28,17 @@ pub struct Live {
     pub budget: Budget,
     /// What a person can do now, the most likely first.
     pub actions: Vec<Action>,
+    /// For a run that waits at a cap.
+    pub suggested_caps: Option<SuggestedCaps>,
+    pub user_reviews: Vec<UserReviewView>,
+    /// The keys of the requests and comments that the run has taken.
+    pub taken_keys: Vec<String>,
+    /// Whether landing would change the files of a checkout. The service fills it in.
+    pub is_target_checked_out: bool,
 }
 
 /// A job that is under way.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Activity {
     pub job: u32,
     pub kind: ActivityKind,
@@ -47,8 +55,7 @@ pub struct Activity {
     pub cost_usd: Option<f64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ActivityKind {
     Call,
     Check,
@@ -57,7 +64,7 @@ pub enum ActivityKind {
     Git,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Train {
     /// The tasks that are being checked together, and are next to reach the run branch.
     pub car: Vec<String>,
@@ -68,7 +75,7 @@ pub struct Train {
 }
 
 /// What counts against the caps, running calls included.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Budget {
     pub spent_usd: f64,
     /// What running calls, and those of lost workers, hold beyond that.
@@ -79,19 +86,27 @@ pub struct Budget {
 }
 
 impl Live {
-    pub fn of(run: &Run, report: Report) -> Self {
+    pub fn of(run: &Run, report: Report, holder: Holder) -> Self {
         let state = report.run.state;
         // The journal of an interrupted run still has open jobs, and nobody is watching them.
         let active = match state {
             RunState::Interrupted => Vec::new(),
             _ => run.jobs().active().map(|(id, open)| Activity::new(run, id, open)).collect(),
         };
+        let mut actions = actions(run, state, holder);
+        if report.run.merged {
+            actions.retain(|action| !matches!(action, Action::Land { .. } | Action::Publish { .. } | Action::Dismiss));
+        }
         Self {
             updated_ms: run.clock().updated.0,
             active,
             train: Train::of(run),
             budget: Budget::of(run),
-            actions: actions(run, state),
+            actions,
+            suggested_caps: report.run.waits_for(WaitKind::Budget).then(|| SuggestedCaps::of(run)),
+            user_reviews: UserReviewView::all(run),
+            taken_keys: run.requests().keys().cloned().collect(),
+            is_target_checked_out: false,
             report,
         }
     }

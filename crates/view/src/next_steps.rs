@@ -33,7 +33,7 @@ pub(crate) fn next_steps(run: &Run, state: RunState, waits: &[Wait], holder: Hol
     steps
 }
 
-pub(crate) fn has_verified_change(run: &Run, state: RunState) -> bool {
+fn has_verified_change(run: &Run, state: RunState) -> bool {
     let may_land = matches!(state, RunState::Verified | RunState::Undone | RunState::Aborted);
     may_land && run.gate().has_passed() && run.has_unlanded_commits()
 }
@@ -48,7 +48,7 @@ fn after_publishing(run: &Run) -> Option<NextStep> {
     publishing.pull_request().map(|_| NextStep::FollowupFromPullRequest)
 }
 
-pub(crate) fn ways_past(run: &Run, wait: &Wait) -> Vec<NextStep> {
+fn ways_past(run: &Run, wait: &Wait) -> Vec<NextStep> {
     match wait.kind() {
         WaitKind::Decision => vec![NextStep::Answer { question: wait.id() }],
         WaitKind::Plan | WaitKind::Delivery => vec![NextStep::Approve],

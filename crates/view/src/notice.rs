@@ -78,7 +78,8 @@ impl Notice {
             has_ended && announced.is_news(format!("{:?} after job {last_job}", run.status()), progress);
         // A resume lifts a wait for a moment. That wait is news again only if the run has made progress in between.
         announced.0.retain(|_, seen_at| *seen_at == progress);
-        let wait = new_waits.first().map(|wait| WaitView::new(wait, Wording::english(run.id())));
+        let wait =
+            new_waits.first().map(|wait| WaitView::new(run, wait, Holder::Coordinator, Wording::english(run.id())));
         (wait.is_some() || has_just_ended).then(|| Self::new(RunView::of(run, Holder::Coordinator), wait.as_ref()))
     }
 

@@ -73,6 +73,8 @@ pub struct CallView {
     pub reason: String,
     pub started_ms: u64,
     pub ended_ms: Option<u64>,
+    /// Whether it was ended from outside: by you, by a cap, or with its worker.
+    pub stopped: bool,
     pub tokens: Tokens,
     /// `None` if it is unpriced.
     pub cost_usd: Option<f64>,
@@ -235,6 +237,7 @@ fn call_views(run: &Run, wording: Wording) -> Vec<CallView> {
         reason: call.reason.describe(wording),
         started_ms: call.started.0,
         ended_ms: call.ended.map(|ended| ended.0),
+        stopped: call.was_stopped,
         tokens: call.usage.tokens,
         cost_usd: (!call.is_unpriced()).then(|| call.charged.cost.usd()),
         assumed_usd: call.assumed().usd(),

@@ -47,6 +47,15 @@ pub struct RunView {
     /// Its web address.
     pub pull_request: Option<String>,
     pub base_moved: bool,
+    /// True for a verified run whose work your branch already has, since you merged it yourself.
+    #[serde(default)]
+    pub merged: bool,
+    /// True if you have dismissed the run. It then asks for nothing, and `--verified` leaves it out.
+    #[serde(default)]
+    pub dismissed: bool,
+    /// The same for all runs that share a backlog's cap: the first of their ids.
+    #[serde(default)]
+    pub backlog: Option<String>,
     pub base: String,
     pub branch: String,
     pub head: String,
@@ -84,7 +93,7 @@ pub struct RunView {
 }
 
 impl RunView {
-    /// `base_moved` is left false, since only a caller with the repository at hand can fill it in.
+    /// `base_moved` and `merged` are left false, since only a caller with the repository at hand can fill them in.
     pub fn of(run: &Run, holder: Holder) -> Self {
         Self::in_language(run, holder, Language::English)
     }
@@ -112,6 +121,9 @@ impl RunView {
             landing_withdrawn: run.delivery().was_withdrawn(),
             pull_request: run.publishing().pull_request().map(|pull| pull.url.clone()),
             base_moved: false,
+            merged: false,
+            dismissed: run.requests().is_dismissed(),
+            backlog: spec.options.shared.and(spec.options.backlog.iter().chain([&spec.id]).min()).map(RunId::to_string),
             base: spec.base.to_string(),
             branch: spec.id.branch(),
             head: run.head().to_string(),
@@ -120,7 +132,7 @@ impl RunView {
             unpriced_calls: calls.clone().filter(|call| call.is_unpriced()).count(),
             tokens: calls.clone().map(|call| call.usage.tokens).sum(),
             tasks: task_views(run, &waiting_tasks, wording),
-            waiting: waits.iter().map(|wait| WaitView::new(wait, wording)).collect(),
+            waiting: waits.iter().map(|wait| WaitView::new(run, wait, holder, wording)).collect(),
             warnings: warnings(run, wording),
             next: next_steps(run, state, &waits, holder).iter().map(|step| step.command(run.id())).collect(),
             failure: run.gate().failure().map(|failure| FailureView::new(failure, wording)),
@@ -153,6 +165,9 @@ impl RunView {
             landing_withdrawn: false,
             pull_request: None,
             base_moved: false,
+            merged: false,
+            dismissed: false,
+            backlog: None,
             base: String::new(),
             branch: id.branch(),
             head: String::new(),
@@ -185,7 +200,13 @@ impl RunView {
     }
 
     pub fn is_ready_to_land(&self) -> bool {
-        self.state == RunState::Verified && self.head != self.base && !self.next.is_empty()
+        self.state == RunState::Verified && self.head != self.base && !self.next.is_empty() && !self.dismissed
+    }
+
+    /// Records that the user's branch has the work, so that nothing is left to do.
+    pub fn mark_merged(&mut self) {
+        self.merged = true;
+        self.next.clear();
     }
 
     pub fn waits_for(&self, kind: WaitKind) -> bool {

@@ -2,7 +2,8 @@
 
 use crate::{proof::ProofView, strings};
 use greenrail_core::{
-    cause::{Failure, FailureClass},
+    brief::Feedback,
+    cause::{Failure, FailureClass, Fault},
     evidence::{CriterionState, Finding},
     result::Issue,
     run::{
@@ -143,7 +144,37 @@ pub(crate) fn assumed_usd<'a>(calls: impl IntoIterator<Item = &'a CallRecord>) -
     calls.into_iter().map(CallRecord::assumed).sum::<Money>().usd()
 }
 
+/// The latest failure of a task that is not done. A fix for the final gate starts with the gate's.
+fn open_failure(task: &Task) -> Option<&Failure> {
+    match task.feedback.all().first() {
+        Some(Feedback::Correction(red)) if task.origin == Origin::Fix && task.phase != Phase::Done => {
+            task.failure.as_ref().or(Some(red))
+        }
+        _ => task.failure.as_ref(),
+    }
+}
+
 impl TaskView {
+    /// Whether it has saved files that are not on the run branch.
+    pub fn has_unmerged_work(&self) -> bool {
+        self.files_changed > 0 && self.state != TaskState::Done
+    }
+
+    /// What its agent said of the work: the summary, and the output unless it only repeats that.
+    pub fn words(&self) -> Vec<&str> {
+        let all = self.summary.iter().chain(&self.output).map(|words| words.trim());
+        let mut words: Vec<_> = all.filter(|words| !words.is_empty()).collect();
+        words.dedup();
+        words
+    }
+
+    /// The failure that an agent is correcting, or has yet to correct. A cap or a provider's limit is none.
+    pub fn setback(&self) -> Option<&FailureView> {
+        use TaskState::{Checking, Pending, Running, Waiting};
+        let failure = self.failure.as_ref().filter(|it| matches!(it.class.fault(), Fault::Work | Fault::Protocol));
+        if matches!(self.state, Pending | Running | Checking | Waiting) { failure } else { None }
+    }
+
     /// `calls` are those about the task, its judges' too. `waiting` are the tasks that the run's waits name.
     pub(crate) fn new(
         run: &Run,
@@ -175,7 +206,7 @@ impl TaskView {
             commit: task.commit.as_ref().map(ToString::to_string),
             saved: attempt.work.as_ref().map(|work| work.saved.clone()),
             output: task.output.clone(),
-            failure: task.failure.as_ref().map(|failure| FailureView::new(failure, wording)),
+            failure: open_failure(task).map(|failure| FailureView::new(failure, wording)),
             kind: spec.kind,
             role: spec.role.to_string(),
             tier: task.tier().to_string(),

@@ -1,5 +1,6 @@
 //! What a run waits for, as front ends show it.
 
+use crate::run_state::Holder;
 use greenrail_core::{
     cause::{Wait, WaitCause, WaitKind},
     run::{Run, rules},
@@ -38,14 +39,23 @@ pub struct WaitView {
     /// Whether it is one of those that only a person may answer: about secrets or the network.
     #[serde(skip)]
     pub needs_person: bool,
+    /// Whether a process is there to carry the run on when the wait ends by itself.
+    #[serde(skip)]
+    pub is_slept_through: bool,
+    /// Whether an answer can hold for the repository's later runs.
+    #[serde(skip)]
+    pub is_memorable: bool,
 }
 
 impl WaitView {
     pub fn all(run: &Run) -> Vec<Self> {
-        rules::waits(run).iter().map(|wait| Self::new(wait, Wording::english(run.id()))).collect()
+        rules::waits(run)
+            .iter()
+            .map(|wait| Self::new(run, wait, Holder::Coordinator, Wording::english(run.id())))
+            .collect()
     }
 
-    pub(crate) fn new(wait: &Wait, wording: Wording) -> Self {
+    pub(crate) fn new(run: &Run, wait: &Wait, holder: Holder, wording: Wording) -> Self {
         let (options, recommended) = match &wait.cause {
             WaitCause::Question { options, recommended, .. } => (options.clone(), recommended.clone()),
             WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. } | WaitCause::Suite { .. } => {
@@ -65,6 +75,10 @@ impl WaitView {
             is_from_greenrail: wait.kind() == WaitKind::Decision
                 && !matches!(wait.cause, WaitCause::Question { .. } | WaitCause::Recorded { .. }),
             needs_person: matches!(wait.cause, WaitCause::Secrets { .. } | WaitCause::OpenNetwork { .. }),
+            is_slept_through: holder == Holder::Coordinator && rules::sleeps_through(run, wait),
+            is_memorable: matches!(wait.cause, WaitCause::Secrets { .. })
+                || rules::memorable_question(run, &wait.id()).is_some()
+                || !rules::answers_to_remember(run, &wait.id()).is_empty(),
         }
     }
 }

@@ -104,29 +104,13 @@ impl OutputParser for CommandOutput {
 
     fn line(&mut self, line: &str) -> Events {
         self.quiet_ticks = 0;
-        let is_object = line.trim_start().starts_with('{');
-        let event: Value = if is_object { serde_json::from_str(line).unwrap_or_default() } else { Value::Null };
-        match str_of(&event["type"]) {
-            "usage" => usage(&event),
-            "turn" => vec![AgentEvent::Turn],
-            "tool" => vec![AgentEvent::Tool(ToolCall {
-                name: text::head(str_of(&event["name"]), 200),
-                detail: text::head(str_of(&event["detail"]), 4000),
-                fingerprint: None,
-            })],
-            "error" => {
-                self.failed = true;
-                let error = event["message"].as_str().unwrap_or(line);
-                vec![refusal(error).unwrap_or_else(|| AgentEvent::Error {
-                    crash: Crash::CommandFailed { error: text::headline(error, 500) },
-                })]
-            }
-            _ => {
-                self.answer.push(line);
-                self.answer.push("\n");
-                Events::new()
-            }
-        }
+        let Some(events) = events_of_command_line(line) else {
+            self.answer.push(line);
+            self.answer.push("\n");
+            return Events::new();
+        };
+        self.failed |= events.iter().any(|event| matches!(event, AgentEvent::Error { .. } | AgentEvent::Refusal(_)));
+        events
     }
 
     fn end(&mut self, exit: AgentExit, stderr_tail: &str) -> Events {
@@ -143,6 +127,27 @@ impl OutputParser for CommandOutput {
         }
         events
     }
+}
+
+/// The events in one line that a `command` agent has printed. `None` for a plain line.
+pub fn events_of_command_line(line: &str) -> Option<Vec<AgentEvent>> {
+    let is_object = line.trim_start().starts_with('{');
+    let event: Value = if is_object { serde_json::from_str(line).unwrap_or_default() } else { Value::Null };
+    Some(match str_of(&event["type"]) {
+        "usage" => usage(&event),
+        "turn" => vec![AgentEvent::Turn],
+        "tool" => vec![AgentEvent::Tool(ToolCall {
+            name: text::head(str_of(&event["name"]), 200),
+            detail: text::head(str_of(&event["detail"]), 4000),
+            fingerprint: None,
+        })],
+        "error" => {
+            let error = event["message"].as_str().unwrap_or(line);
+            let crash = || AgentEvent::Error { crash: Crash::CommandFailed { error: text::headline(error, 500) } };
+            vec![refusal(error).unwrap_or_else(crash)]
+        }
+        _ => return None,
+    })
 }
 
 fn refusal(error: &str) -> Option<AgentEvent> {

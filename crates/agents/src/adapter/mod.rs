@@ -30,6 +30,7 @@ mod tools;
 mod user_files;
 
 pub use codex::NO_RENEWAL;
+pub use command::events_of_command_line;
 pub use denied_commands::record_denied_command;
 pub use environment::EnvVars;
 pub use error::LaunchError;

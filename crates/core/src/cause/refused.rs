@@ -4,7 +4,6 @@ use crate::approval::Approval;
 use greenrail_types::{
     config::HardGate,
     ids::{ModelName, RoleName, TaskId, WaitId},
-    money::Money,
 };
 use serde::{Deserialize, Serialize};
 
@@ -25,8 +24,10 @@ pub enum Refused {
     TasksNotDone,
     /// A front end offered an action, and the run has changed since.
     NoLongerOffered,
+    /// Both are figures with their unit.
     CapNotHigher {
-        cap: Money,
+        least: String,
+        likely: String,
     },
 
     // Approvals.

@@ -5,6 +5,7 @@ use crate::{
     approval::{Approval, FrontEnd},
     cause::AbortReason,
     job::{Carried, Companion},
+    user_review::UserReview,
 };
 use greenrail_types::{
     config::Config,
@@ -23,6 +24,11 @@ use serde::{Deserialize, Serialize};
 pub enum Command {
     /// What the user has done with git since the run last looked. The coordinator puts it before their commands.
     Reconcile(BranchChanges),
+    /// Names the request that these commands are part of. If the run has taken that request before, nothing is done. So a
+    /// front end that got no reply can send it again.
+    Once {
+        key: String,
+    },
     /// Continues a run that has not ended. With `wait`, it sleeps through providers' limits from now on.
     Resume {
         wait: bool,
@@ -67,6 +73,8 @@ pub enum Command {
         task: Option<TaskId>,
         text: String,
     },
+    /// A follow-up that is made of comments on a diff.
+    Review(UserReview),
     /// Cancels one task, and keeps its files. The others go on.
     Stop {
         task: TaskId,
@@ -125,6 +133,10 @@ pub enum Command {
     Abort {
         reason: AbortReason,
         version: Option<u64>,
+    },
+    /// Says whether the user is done with the run. New work takes a dismissal back.
+    Dismiss {
+        is_dismissed: bool,
     },
     /// SIGINT or SIGTERM.
     Interrupt,

@@ -19,6 +19,7 @@ use crate::{
     job::{Companion, Job, Merged, Outcome, Reading},
     proof::Proof,
     result::Question,
+    user_review::UserReview,
 };
 use greenrail_types::{
     change_size::{FileSize, Size},
@@ -108,6 +109,18 @@ pub enum Event {
     /// The size of the run's change, as it was when the run came to rest.
     Measured {
         change: Box<MeasuredChange>,
+    },
+    /// The run has taken the request with this key.
+    RequestTaken {
+        key: String,
+    },
+    /// The user has sent a review, which went to the task `taken_by`.
+    ReviewSent {
+        review: Box<UserReview>,
+        taken_by: TaskId,
+    },
+    DismissalSet {
+        is_dismissed: bool,
     },
 
     // The graph, and approvals.

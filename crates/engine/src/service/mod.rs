@@ -52,6 +52,7 @@ struct ProcessState {
     /// Locked while a run is being started in the background. A client that retries while its first request is still
     /// being served must find the run of that request.
     starting: Mutex<()>,
+    merges: Mutex<reports::merged::KnownMerges>,
 }
 
 impl Service {

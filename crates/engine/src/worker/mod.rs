@@ -163,7 +163,7 @@ impl Worker {
         Self::with_variables(home, repo, run, store, report, environment::user_variables())
     }
 
-    fn with_variables(
+    pub(crate) fn with_variables(
         home: Home,
         repo: Repo,
         run: RunId,

@@ -4,6 +4,7 @@
 mod dotenv;
 mod secrets;
 mod sensitive;
+mod tools;
 
 use std::{
     collections::BTreeMap,
@@ -15,6 +16,7 @@ use std::{
 pub use dotenv::dotenv;
 pub use secrets::{dotenv_secrets, may_be_secret, secrets_of};
 pub use sensitive::{is_sensitive, without_logins};
+pub use tools::{tool_variables, with_tools};
 
 pub type Variables = BTreeMap<OsString, OsString>;
 

@@ -68,7 +68,7 @@ impl PublishArgs {
         if dry_run {
             let run = &context.service.report(id)?.run;
             return context
-                .show(&RunWithExtras { run, more: json!({ "publication": plan }) }, || pages::publish::plan(&plan));
+                .show(&RunWithExtras { run, more: json!({ "publication": plan }) }, || pages::publish::dry_run(&plan));
         }
         output::document_to_stderr(&pages::publish::preamble(&plan.theirs, &plan.notes));
         follow::wait_for_outcome(context, id, service.act(id, plan.command, None)?, Purpose::Publish)
@@ -82,7 +82,7 @@ fn preview_each(context: &Context, ids: &[RunId], request: &PublishRequest) -> R
     for id in ids {
         let plan = service.plan_publication(id, request, FrontEnd::CommandLine)?;
         values.push(json!(RunWithExtras { run: &service.report(id)?.run, more: json!({ "publication": plan }) }));
-        sections.extend(pages::publish::plan(&plan).sections);
+        sections.extend(pages::publish::dry_run(&plan).sections);
     }
     context.show(&values, || if ids.is_empty() { pages::several::outcomes(&[]) } else { Document::of(sections) })
 }

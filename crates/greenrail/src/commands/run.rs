@@ -157,14 +157,8 @@ impl PlanFlags {
             flags,
             ..Options::default()
         };
-        StartRequest {
-            work,
-            id: None,
-            base: self.base,
-            include_dirty: self.include_dirty,
-            attach: self.attach,
-            options,
-        }
+        let Self { base, include_dirty, attach, .. } = self;
+        StartRequest { base, include_dirty, attach, ..StartRequest::of(work, options) }
     }
 }
 

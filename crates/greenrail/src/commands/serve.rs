@@ -8,10 +8,14 @@ use crate::{
     server::{self, Guard, Token},
 };
 use greenrail_engine::{Kind, Reach};
+use greenrail_os::threads;
 use serde_json::json;
 use std::{
-    net::{SocketAddr, TcpListener},
+    env,
+    net::{Ipv4Addr, SocketAddr, TcpListener},
+    os::unix::process::CommandExt,
     path::PathBuf,
+    process::{Command, Stdio},
     sync::Arc,
 };
 
@@ -31,13 +35,18 @@ impl McpArgs {
 
 /// Serve the dashboard for your browser, and MCP over HTTP
 #[derive(clap::Args)]
-#[command(after_help = "It reaches only the repositories that you register.
+#[command(
+    after_help = "The dashboard shows the repository that you are in, and those that you register. MCP reaches only the registered ones.
 
 Examples:
-  greenrail repo add --name shop --path .
-  greenrail serve
-  greenrail serve --token-file ~/.greenrail-token")]
+  greenrail serve --open
+  greenrail repo add --name shop --path ~/src/shop
+  greenrail serve --token-file ~/.greenrail-token"
+)]
 pub(crate) struct ServeArgs {
+    /// Open the dashboard in your browser
+    #[arg(long)]
+    open: bool,
     /// The address to listen on; port 0 takes any that is free
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7245")]
     listen: String,
@@ -64,7 +73,7 @@ impl ServeArgs {
             }
             None => Token::random(),
         };
-        let is_empty = context.service.repositories(Reach::Registered)?.is_empty();
+        let is_empty = context.service.repositories(Reach::RegisteredAndHere)?.is_empty();
 
         let url = format!("http://{address}/?token={}", token.reveal());
         let mcp = format!("http://{address}/mcp");
@@ -76,17 +85,43 @@ impl ServeArgs {
         ));
         if is_empty {
             output::to_stderr(
-                "No repository is registered yet. Add one with greenrail repo add --name NAME --path PATH\n",
+                "This folder is in no repository. Start it in one, or add one with greenrail repo add --name NAME --path PATH\n",
             );
         }
         if !address.ip().is_loopback() {
             output::to_stderr("warning: this is plain HTTP, and whoever has the token can run commands as you\n");
         }
-        let guard = Guard::new(token, address.ip(), self.allow_host);
+        let mut guard = Guard::new(token, address.ip(), self.allow_host);
+        if self.open {
+            open_in_browser(address, &guard.new_code());
+        }
         let service = Arc::new(context.service.clone());
         let reaper = server::OrphanReaper::start(service.clone())?;
         block_on(server::serve(listener, server::router(service, reaper, guard)))
     }
+}
+
+/// Uses the program in `$BROWSER`, or else the system's choice. The server works without it.
+fn open_in_browser(mut address: SocketAddr, code: &str) {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let program = env::var_os("BROWSER").filter(|name| !name.is_empty()).unwrap_or(greenrail_os::OPENER.into());
+    let mut command = Command::new(&program);
+    // A browser that this starts must outlive a Ctrl-C for the server.
+    command.arg(format!("http://{address}/?code={code}")).process_group(0);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    threads::spawn_or_panic("browser", move || {
+        let why = match command.status() {
+            Ok(status) if status.success() => return,
+            Ok(status) => status.to_string(),
+            Err(cause) => cause.to_string(),
+        };
+        let program = program.display();
+        output::to_stderr(&format!(
+            "warning: {program} did not open a browser ({why}); open the address above yourself\n"
+        ));
+    });
 }
 
 pub(super) fn listen_on(asked: &str) -> Result<(TcpListener, SocketAddr)> {

@@ -7,7 +7,12 @@ use maud::{Markup, Render, html};
 /// Turns any markup into the text to send. It spells out the characters that would hide or reorder text, or that XML
 /// forbids. That is safe to do on the whole page, because greenrail's own markup holds none of them.
 pub(crate) fn finish(markup: Markup) -> String {
-    let source = markup.into_string().replace("\r\n", "\n");
+    spelled_out(&markup.into_string())
+}
+
+/// The same for any text. Line ends and tabs stay.
+pub(crate) fn spelled_out(source: &str) -> String {
+    let source = source.replace("\r\n", "\n");
     let mut text = String::with_capacity(source.len());
     for piece in source.split_inclusive(['\n', '\t']) {
         let (words, end) = piece.split_at(piece.len() - usize::from(piece.ends_with(['\n', '\t'])));

@@ -13,9 +13,9 @@ use greenrail_view::{PlanView, PlannedTask, RunView};
 /// Every task is shown in full, however many there are: nobody should approve what they cannot see.
 pub(crate) fn plan(plan: &PlanView) -> Document {
     let mut overview = Section::new("Plan");
-    overview.line(format!("Goal: {}", whole_on_one_line(&plan.goal)));
+    labelled(&mut overview, "Goal", &plan.goal);
     for rule in &plan.constraints {
-        overview.line(format!("Constraint: {}", whole_on_one_line(rule)));
+        labelled(&mut overview, "Constraint", rule);
     }
     overview.line(format!("{}, from {}", count(plan.tasks.len(), "task"), short_commit(&plan.base)));
     if let Some(branch) = &plan.lands_on {
@@ -58,15 +58,31 @@ fn task(section: &mut Section, task: &PlannedTask) {
         .chain(acceptance.map(|(index, criterion)| ("accept", format!("{}: {criterion}", criterion_id(index)))))
         .chain(task.judgment.iter().map(|criterion| ("judge", criterion.clone())))
         .filter(|(_, fact)| !fact.is_empty());
-    section.table(
-        &[],
-        facts.map(|(name, fact)| vec![Style::Faint.on(format!("  {name}")), whole_on_one_line(&fact).into()]),
-    );
+    let mut rows = Vec::new();
+    for (name, fact) in facts {
+        let name = Style::Faint.on(format!("  {name}"));
+        if has_lines(&fact) {
+            section.table(&[], rows.drain(..).chain([vec![name]]));
+            section.quote(&fact);
+        } else {
+            rows.push(vec![name, fact.trim().into()]);
+        }
+    }
+    section.table(&[], rows);
 }
 
-/// Joins the lines of a text into one, and cuts nothing.
-fn whole_on_one_line(text: &str) -> String {
-    one_line(text, text.len())
+fn has_lines(text: &str) -> bool {
+    text.trim().contains('\n')
+}
+
+/// Adds a text whole, and with its lines.
+fn labelled(section: &mut Section, label: &str, text: &str) {
+    if has_lines(text) {
+        section.line(format!("{label}:"));
+        section.quote(text);
+    } else {
+        section.line(format!("{label}: {}", text.trim()));
+    }
 }
 
 fn access(access: Access) -> String {
@@ -80,7 +96,7 @@ fn access(access: Access) -> String {
     rights.join(", ")
 }
 
-fn check(check: &Check) -> String {
+pub(super) fn check(check: &Check) -> String {
     let command = check.command_line();
     if command == check.name { command } else { format!("{}: {command}", check.name) }
 }
@@ -91,9 +107,11 @@ fn checks(plan: &PlanView) -> Section {
         .chain(
             plan.checks.iter().map(|each| (if each.final_only { "at the end" } else { "every change" }, check(each))),
         )
-        .chain(plan.final_checks.iter().map(|each| ("at the end", check(each))))
-        .chain(plan.final_judgment.iter().map(|criterion| ("judged at the end", whole_on_one_line(criterion))));
+        .chain(plan.final_checks.iter().map(|each| ("at the end", check(each))));
     section.table(&[], rows.map(|(when, what)| vec![Style::Faint.on(when), what.into()]));
+    if let Some(criterion) = &plan.final_judgment {
+        labelled(&mut section, "Judged at the end", criterion);
+    }
     section
 }
 

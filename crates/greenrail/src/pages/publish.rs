@@ -1,6 +1,6 @@
 //! The pages of `publish` and `followup --from-pr`: what would be pushed, and what would be taken in from a review.
 
-use super::{Language, words::count};
+use super::words::count;
 use crate::document::{Document, Section, Style};
 use greenrail_engine::{PublishPlan, ReviewPlan};
 
@@ -8,7 +8,10 @@ pub(crate) const NOTHING_NEW: &str = "There is no new unresolved comment, failed
 
 fn commits(heading: &str, commits: &[String]) -> Section {
     let mut section = Section::new(heading);
-    section.limited_list(Language::English, commits, Section::item);
+    // Nobody should approve what they cannot see, so this list is never shortened.
+    for commit in commits {
+        section.item(commit);
+    }
     section
 }
 
@@ -26,6 +29,12 @@ pub(crate) fn preamble(remote_commits: &[String], warnings: &[String]) -> Docume
         commits("Others pushed these, which are merged in and checked first", remote_commits),
         notes(warnings),
     ])
+}
+
+pub(crate) fn dry_run(planned: &PublishPlan) -> Document {
+    let mut page = plan(planned);
+    page.sections.extend(Document::line(Style::Faint.on("This was a dry run: nothing was sent.")).sections);
+    page
 }
 
 pub(crate) fn plan(plan: &PublishPlan) -> Document {
@@ -48,9 +57,7 @@ pub(crate) fn plan(plan: &PublishPlan) -> Document {
         section.quote(&draft.proposal.body);
         sections.push(section);
     }
-    let mut end = notes(&plan.notes);
-    end.line(Style::Faint.on("This was a dry run: nothing was sent."));
-    Document::of(sections.into_iter().chain([end]))
+    Document::of(sections.into_iter().chain([notes(&plan.notes)]))
 }
 
 pub(crate) fn review(plan: &ReviewPlan) -> Document {

@@ -55,6 +55,7 @@ impl Transcript {
             LogEntry::Prompt { text } if self.prompts == Prompts::Shown => lines("> ", text, Style::Faint),
             LogEntry::Prompt { .. } => Vec::new(),
             LogEntry::Output { text } => vec![Row::of(text)],
+            LogEntry::Dropped { bytes } => lines("", &greenrail_exec::dropped_note(*bytes), Style::Warning),
             LogEntry::End { ok, status, took_ms } => {
                 lines("-- ", &format!("{status}, {}", Millis(*took_ms)), if *ok { Style::Faint } else { Style::Bad })
             }

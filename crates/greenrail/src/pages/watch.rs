@@ -17,7 +17,8 @@ const FAILURE_LINES: usize = 200;
 pub(crate) fn run_row(run: &RunView, columns: usize) -> Row {
     let mark = if run.needs().is_empty() { " " } else { "!" };
     let state = Row::of(English.run_state(run)).clipped(columns / 2);
-    let name = Row::of(Style::Warning.on(mark)).and(" ").and(&run.id);
+    let id = text::both_ends(&run.id, columns.saturating_sub(state.width() + 3));
+    let name = Row::of(Style::Warning.on(mark)).and(" ").and(id);
     name.fitted(columns.saturating_sub(state.width() + 1)).and(" ").then(state)
 }
 
@@ -66,7 +67,8 @@ pub(crate) fn task_row(task: &TaskView, node: Node, columns: usize) -> Row {
     };
     let state = English.task_state(task.state);
     let branch = node.depth.min(MAX_INDENT).checked_sub(1).map(|levels| "  ".repeat(levels) + "└ ").unwrap_or_default();
-    let mut row = Row::of(Style::Faint.on(branch)).and(state.style.on(mark)).and(" ").and(&task.id);
+    let id = text::both_ends(&task.id, columns.saturating_sub(branch.chars().count() + state.text.len() + 3));
+    let mut row = Row::of(Style::Faint.on(branch)).and(state.style.on(mark)).and(" ").and(id);
     if task.depends_on.len() > 1 || node.depth > MAX_INDENT {
         row = row.and(Style::Faint.on(format!(" ← {}", text::list(&task.depends_on))));
     }
@@ -74,7 +76,11 @@ pub(crate) fn task_row(task: &TaskView, node: Node, columns: usize) -> Row {
 }
 
 pub(crate) fn run(live: &Live) -> Document {
-    if live.report.run.state.has_ended() { report::ending(&live.report) } else { report::status(&live.report) }
+    if live.report.run.state.has_ended() {
+        report::ending(&live.report)
+    } else {
+        report::status_with_evidence(&live.report)
+    }
 }
 
 pub(crate) fn task(live: &Live, task: &TaskView) -> Document {
@@ -116,10 +122,20 @@ pub(crate) fn task(live: &Live, task: &TaskView) -> Document {
         section.line(style.on(format!("{word}  {} ({})", check.title(), Millis(check.took_ms))));
     });
 
+    let mut proof = Section::new("Proof");
+    if let Some(found) = &task.proof {
+        proof.limited_list(English, &found.tests, |section, test| {
+            section.line(Style::Good.on(format!("red, then green  {test}")));
+        });
+        proof.limited_list(English, &found.unnoticed, |section, it| {
+            section.line(Style::Warning.on(format!("no test notices  {}:{} {}", it.path, it.line, it.name)));
+        });
+    }
+
     let mut claims = Section::new("What the agent says");
     for words in task.summary.iter().chain(&task.output) {
         claims.quote(words);
     }
     claims.limited_list(English, &task.issues, |section, issue| section.item(one_line(&issue.text, 2 * LINE_CHARS)));
-    Document::of([about, needs, failure, checks, claims])
+    Document::of([about, needs, failure, proof, checks, claims])
 }

@@ -3,6 +3,7 @@
 use crate::document::{Style, Text};
 use greenrail_core::{approval::FrontEnd, cause::WaitKind, decisions::DecisionStep};
 use greenrail_messages::{Describe, Language, say};
+use greenrail_types::config::HardGate;
 use greenrail_view::{RunState, RunView, TaskState};
 
 pub(super) trait Words {
@@ -11,6 +12,7 @@ pub(super) trait Words {
     fn wait_kind(self, kind: WaitKind) -> String;
     fn step(self, step: DecisionStep) -> String;
     fn front_end(self, via: Option<FrontEnd>) -> &'static str;
+    fn hard_gates(self, gates: &[HardGate]) -> String;
 }
 
 impl Words for Language {
@@ -31,7 +33,9 @@ impl Words for Language {
         };
         let unchecked = if run.checked { "" } else { self.pick(", unchecked", "、チェックなし") };
         let partial = if run.partial { self.pick(", partial", "、一部のみ") } else { "" };
-        style.on(self.pick(run.state.to_string(), japanese.into()) + unchecked + partial)
+        let merged = if run.merged { self.pick(", merged", "、マージ済み") } else { "" };
+        let dismissed = if run.dismissed { self.pick(", dismissed", "、対応不要") } else { "" };
+        style.on(self.pick(run.state.to_string(), japanese.into()) + unchecked + partial + merged + dismissed)
     }
 
     fn task_state(self, state: TaskState) -> Text {
@@ -68,6 +72,10 @@ impl Words for Language {
         let step_name = step.in_language(self);
         let number = step.number();
         say!(self, "step {number}, {step_name}", "手順 {number}、{step_name}")
+    }
+
+    fn hard_gates(self, gates: &[HardGate]) -> String {
+        self.list(gates.iter().map(|gate| gate.in_language(self)))
     }
 
     /// Where an answer or an approval came from.

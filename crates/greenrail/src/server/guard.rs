@@ -4,6 +4,7 @@
 use super::{Token, connection::Connection, dashboard, health::HEALTH_PATH};
 use crate::mcp::MAX_MESSAGE_BYTES;
 use axum::{
+    Json,
     extract::{ConnectInfo, Query, Request, State},
     http::{HeaderName, HeaderValue, StatusCode, header, uri::Authority},
     middleware::Next,
@@ -11,12 +12,21 @@ use axum::{
 };
 use greenrail_engine::{Error, Kind};
 use serde::Deserialize;
-use std::{net::IpAddr, sync::Arc};
+use std::{
+    net::IpAddr,
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
 use tracing::debug;
+
+const EXCHANGE_PATH: &str = "/api/token";
+const CODE_LIFETIME: Duration = Duration::from_secs(120);
 
 pub(crate) struct Guard {
     token: Token,
     listens_on: IpAddr,
+    /// For `--open`: a code that a browser can exchange for the token once, and when it was made.
+    code: Mutex<Option<(Token, Instant)>>,
     /// The host names given with `--allow-host`, in lower case.
     names: Vec<String>,
 }
@@ -52,6 +62,9 @@ pub(super) async fn check_request(
             (StatusCode::UNAUTHORIZED, dashboard::empty_page()).into_response()
         }
         Some((status, message)) => dashboard::error(status, &Error::refused(kind_of(status), message)),
+        None if request.uri().path() == EXCHANGE_PATH => {
+            Json(serde_json::json!({ "token": guard.token.reveal() })).into_response()
+        }
         None => next.run(request).await,
     };
     if response.status() == StatusCode::UNAUTHORIZED {
@@ -94,7 +107,21 @@ fn wants_page(request: &Request) -> bool {
 
 impl Guard {
     pub(crate) fn new(token: Token, listens_on: IpAddr, names: Vec<String>) -> Self {
-        Self { token, listens_on, names }
+        Self { token, listens_on, code: Mutex::default(), names }
+    }
+
+    /// A code to put into a browser's command line in place of the token, since every user can read command lines.
+    pub(crate) fn new_code(&mut self) -> String {
+        let code = Token::random();
+        let text = code.reveal().to_owned();
+        self.code = Mutex::new(Some((code, Instant::now())));
+        text
+    }
+
+    fn spends_code(&self, request: &Request, offered: &str) -> bool {
+        let mut code = self.code.lock().unwrap_or_else(PoisonError::into_inner);
+        request.uri().path() == EXCHANGE_PATH
+            && code.take_if(|(code, _)| code.is(offered)).is_some_and(|(_, made)| made.elapsed() < CODE_LIFETIME)
     }
 
     /// The status and the message with which to refuse a request, or `None` if it may pass.
@@ -148,7 +175,8 @@ impl Guard {
             token: String,
         }
         let bearer = header_of(request, header::AUTHORIZATION).and_then(|value| value.split_once(' '));
-        bearer.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && self.token.is(token.trim()))
-            || Query::<TokenQuery>::try_from_uri(request.uri()).is_ok_and(|query| self.token.is(&query.token))
+        bearer.is_some_and(|(scheme, token)| {
+            scheme.eq_ignore_ascii_case("bearer") && (self.token.is(token.trim()) || self.spends_code(request, token))
+        }) || Query::<TokenQuery>::try_from_uri(request.uri()).is_ok_and(|query| self.token.is(&query.token))
     }
 }

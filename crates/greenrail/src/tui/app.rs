@@ -16,7 +16,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use greenrail_core::approval::Approval;
 use greenrail_engine::Service;
 use greenrail_types::ids::{RunId, TaskId};
-use greenrail_view::{Action, Live, RunView};
+use greenrail_view::{Action, Live, RunView, TaskView};
 
 /// What the event loop does after a message.
 pub(super) enum Flow {
@@ -141,7 +141,16 @@ impl App {
                 self.graph = graph(&live.report.run.tasks);
                 self.live = Some(live);
             }
-            Message::Runs(Err(error)) | Message::Run(_, Err(error)) => self.notice = error_notice(error),
+            Message::Runs(Err(error)) | Message::Run(_, Err(error)) | Message::Previewed(_, Err(error)) => {
+                self.notice = error_notice(error);
+            }
+            // The user may have moved on meanwhile, and a key that was meant for something else must approve nothing.
+            Message::Previewed(dialog, _) if self.notice.is_none() || Some(&dialog.run) != self.run.as_ref() => {}
+            Message::Previewed(mut dialog, Ok(plan)) => {
+                dialog.show_publication(&plan);
+                self.dialog.get_or_insert(*dialog);
+                self.notice = None;
+            }
             Message::ActionFinished(dialog, Ok(())) => {
                 self.notice = Some(Row::of(Style::Good.on(format!("Sent: {}", dialog.title.trim_end_matches('?')))));
             }
@@ -182,13 +191,13 @@ impl App {
     fn press_in_dialog(&mut self, mut dialog: Dialog, key: KeyEvent) {
         match dialog.press(key) {
             DialogOutcome::Cancel => {}
-            DialogOutcome::Submit(text) => {
+            DialogOutcome::Submit(input) => {
                 self.notice = Some(Row::of(Style::Faint.on("Sending…")));
-                self.background.perform(dialog, text);
+                self.background.perform(dialog, *input);
             }
             DialogOutcome::StillOpen => {
                 // While a yes or no is asked for, the user can still scroll the plan or the diff that it is about.
-                if dialog.input.is_none() {
+                if !dialog.scrolls() {
                     if let Some(motion) = Motion::of(key, self.pane_size.rows) {
                         self.pane.navigate(motion);
                     }
@@ -257,6 +266,15 @@ impl App {
         }
     }
 
+    /// What can be done to the selected task, and then to its run. With no task selected, `r` retries the first that failed.
+    pub(super) fn actions(&self) -> Vec<Action> {
+        let Some(live) = &self.live else { return Vec::new() };
+        let tasks = &live.report.run.tasks;
+        let of_task = tasks.iter().filter(|task| Some(&task.id) == self.task.as_ref()).flat_map(TaskView::actions);
+        let retry = tasks.iter().flat_map(TaskView::actions).find(|action| matches!(action, Action::Retry { .. }));
+        of_task.chain(retry).chain(live.actions.iter().cloned()).collect()
+    }
+
     /// Opens the dialog for the action that has this key. If the run offers several, the one for the selected task is
     /// preferred.
     fn open_dialog(&mut self, pressed: char) {
@@ -264,13 +282,13 @@ impl App {
         let run = &live.report.run;
         let task = self.task.as_deref().map(TaskId::new);
         let is_chosen = |action: &&Action| match action {
-            Action::Retry { task: stuck } => Some(stuck) == task.as_ref(),
             Action::Answer { decision } => {
                 run.waiting.iter().any(|wait| wait.id == *decision && wait.tasks.first() == task.as_ref())
             }
             _ => false,
         };
-        let mut offers = live.actions.iter().filter(|action| keys::of(action).0 == pressed);
+        let actions = self.actions();
+        let mut offers = actions.iter().filter(|action| keys::of(action).0 == pressed);
         let action = match offers.clone().find(is_chosen).or_else(|| offers.next()) {
             Some(Action::Followup { .. }) => Action::Followup { task },
             Some(action) => action.clone(),
@@ -286,7 +304,12 @@ impl App {
             _ => None,
         };
         let line = if self.focus == Focus::Pane { self.pane.code_line() } else { None };
-        self.dialog = Some(Dialog::new(run, action, line));
+        let dialog = Dialog::new(live, action, line);
+        if let Action::Publish { .. } = dialog.action {
+            self.notice = Some(Row::of(Style::Faint.on("Finding out what would be sent…")));
+            return self.background.preview_publication(dialog);
+        }
+        self.dialog = Some(dialog);
         if let Some(tab) = tab_to_review {
             self.choose_task(None);
             self.show(tab);

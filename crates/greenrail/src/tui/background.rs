@@ -4,8 +4,8 @@
 use super::dialog::Dialog;
 use crate::exit::Result;
 use crossterm::event::{self, Event};
-use greenrail_core::{approval::FrontEnd, decisions::Scope};
-use greenrail_engine::{self as engine, Remember, RunScope, Service};
+use greenrail_core::approval::FrontEnd;
+use greenrail_engine::{self as engine, ActionInput, PublishPlan, RunScope, Service};
 use greenrail_os::threads;
 use greenrail_types::ids::RunId;
 use greenrail_view::{Live, RunState, RunView};
@@ -35,6 +35,7 @@ pub(super) enum Message {
     Stop,
     Runs(engine::Result<Vec<RunView>>),
     Run(RunId, engine::Result<Box<Live>>),
+    Previewed(Box<Dialog>, engine::Result<Box<PublishPlan>>),
     ActionFinished(Box<Dialog>, engine::Result<()>),
 }
 
@@ -95,12 +96,24 @@ impl Background {
     }
 
     /// Carries out the dialog's action on a new thread. The result comes back as [`Message::ActionFinished`].
-    pub(super) fn perform(&mut self, dialog: Dialog, text: String) {
+    pub(super) fn perform(&mut self, dialog: Dialog, input: ActionInput) {
         self.pending_actions += 1;
         self.spawn("watch-action", move |service, messages| {
-            let remember = Some(Remember { scope: Scope::Repo, expires_in: None });
-            let outcome = service.perform(&dialog.run, dialog.action.clone(), &text, remember, FrontEnd::Terminal);
+            let outcome = service.perform(&dialog.run, dialog.action.clone(), input, FrontEnd::Terminal);
             send(&messages, Message::ActionFinished(Box::new(dialog), outcome));
+        });
+    }
+
+    /// Finds out what publishing would send. If no pull request can be opened, that is only a push, and a note says why.
+    pub(super) fn preview_publication(&self, dialog: Dialog) {
+        self.spawn("watch-preview", move |service, messages| {
+            let preview = |input: &ActionInput| service.preview_publication(&dialog.run, input, FrontEnd::Terminal);
+            let plan = preview(&dialog.given).or_else(|why| {
+                let mut plan = preview(&ActionInput { push_only: true, ..dialog.given.clone() })?;
+                plan.notes.push(format!("No pull request is opened: {why}"));
+                Ok(plan)
+            });
+            send(&messages, Message::Previewed(Box::new(dialog), plan.map(Box::new)));
         });
     }
 

@@ -1,15 +1,16 @@
 //! The dialog that comes before an action, and asks for a yes or for some text. It keeps the run and the version that
 //! were on the screen when it opened, so the action applies to what the user saw.
 
-use super::{keys::Motion, pane::CodeLine};
+use super::keys::Motion;
 use crate::{
     document::{Document, Row, Style, terminal},
     pages,
 };
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use greenrail_core::approval::Approval;
+use greenrail_core::user_review::LineComment;
+use greenrail_engine::{ActionInput, PublishPlan, TaskComment};
 use greenrail_types::ids::RunId;
-use greenrail_view::{Action, RunView, WaitView, line_comment};
+use greenrail_view::{Action, ActionWords, Live, WaitView};
 
 pub(super) struct Dialog {
     pub run: RunId,
@@ -23,63 +24,59 @@ pub(super) struct Dialog {
     /// The first row of the body that is visible.
     pub top: usize,
     question: Option<WaitView>,
-    line: Option<CodeLine>,
+    /// What is sent beside the typed text.
+    pub given: ActionInput,
 }
 
 pub(super) enum DialogOutcome {
     StillOpen,
     Cancel,
-    /// Send the action, with this text.
-    Submit(String),
+    Submit(Box<ActionInput>),
 }
 
 impl Dialog {
     /// `line` is the line of a diff that a follow-up is about.
-    pub(super) fn new(run: &RunView, action: Action, line: Option<CodeLine>) -> Self {
-        let id = &run.id;
-        let target = run.target.as_deref().unwrap_or("your branch");
-        let question = match &action {
-            Action::Answer { decision } => run.waiting.iter().find(|wait| wait.id == *decision).cloned(),
-            _ => None,
+    pub(super) fn new(live: &Live, action: Action, line: Option<LineComment>) -> Self {
+        let run = &live.report.run;
+        let ActionWords { name, effect } = live.words_for(&action);
+        let mut given = ActionInput { remember: true, ..ActionInput::default() };
+        let mut question = None;
+        let mut body = Vec::new();
+        let (input, hint) = match &action {
+            Action::Answer { decision } => {
+                question = run.waiting.iter().find(|wait| wait.id == *decision).cloned();
+                body = terminal::rows(&question.as_ref().map_or_else(Document::default, pages::lists::question));
+                (Some(Input::default()), "A number, or your own words.".into())
+            }
+            Action::RaiseCap { .. } => (Some(Input::default()), format!("{effect} The new figure:")),
+            Action::Retry { .. } => (Some(Input::default()), format!("{effect} Words for its agent, if any:")),
+            Action::Land { .. } if run.target.is_none() => (Some(Input::default()), effect),
+            Action::Followup { task } => {
+                if let Some(comment) = line {
+                    let place = format!("{}:{}  ", comment.path, comment.line);
+                    body.push(Row::of(Style::Strong.on(place)).and(comment.code.trim()));
+                    given.seen = run.head.parse().ok();
+                    given.comments.push(TaskComment { task: task.clone(), comment });
+                }
+                (Some(Input::default()), effect)
+            }
+            _ => (None, effect),
         };
-        let (title, body) = match &action {
-            Action::Answer { .. } => ("Answer".into(), "A number, or your own words.".into()),
-            Action::Approve { approval, version } => {
-                let (what, effect) = match approval {
-                    Approval::Plan => ("plan", "Agents then start on it."),
-                    Approval::Delivery => ("delivery", "The work is checked again, and becomes one commit."),
-                    Approval::Publication => ("publication", "The run branch is pushed."),
-                };
-                (format!("Approve the {what} of {id}, version {version}?"), effect.into())
-            }
-            Action::RaiseCap => {
-                ("Raise the cap".into(), format!("It is ${:.2}. The new one, in USD:", run.max_cost_usd))
-            }
-            Action::Resume => (format!("Resume {id}?"), "Its agents start again.".into()),
-            Action::Land { partial: false, .. } => {
-                (format!("Land {id} on {target}?"), format!("{target} moves. greenrail undo takes that back."))
-            }
-            Action::Land { partial: true, .. } => (
-                format!("Land part of {id} on {target}?"),
-                "The run is not verified. Its finished tasks land without its final checks.".into(),
-            ),
-            Action::Retry { task } => {
-                (format!("Retry {task}"), "One more attempt. Words for its agent, if any:".into())
-            }
-            Action::Followup { task: Some(task) } => (format!("Follow up on {task}"), "What should change?".into()),
-            Action::Followup { task: None } => (format!("Follow up on {id}"), "What should a new task do?".into()),
-            Action::Abort => (format!("Abort {id}?"), "Its agents are stopped, and their work is kept.".into()),
-        };
-        let needs_text =
-            !matches!(action, Action::Approve { .. } | Action::Resume | Action::Land { .. } | Action::Abort);
-        let line = if matches!(action, Action::Followup { .. }) { line } else { None };
-        let mut rows = terminal::rows(&question.as_ref().map_or_else(Document::default, pages::lists::question));
-        if let Some(line) = &line {
-            rows.push(Row::of(Style::Strong.on(format!("{}:{}  ", line.path, line.number))).and(line.code.trim()));
-        }
-        rows.push(Row::of(Style::Faint.on(body)));
-        let input = if needs_text { Some(Input::default()) } else { None };
-        Self { run: RunId::new(id), action, title, body: rows, input, refusal: None, top: 0, question, line }
+        body.push(Row::of(Style::Faint.on(hint)));
+        let title = format!("{name} ({}){}", run.id, if input.is_some() { "" } else { "?" });
+        Self { run: RunId::new(&run.id), action, title, body, input, refusal: None, top: 0, question, given }
+    }
+
+    /// Makes this the approval of just that publication.
+    pub(super) fn show_publication(&mut self, plan: &PublishPlan) {
+        self.given.plan = plan.digest();
+        self.given.push_only = plan.draft.is_none();
+        self.body.splice(..0, terminal::rows(&pages::publish::plan(plan)));
+    }
+
+    /// Whether the keys for moving scroll this dialog, and not the pane behind it.
+    pub(super) fn scrolls(&self) -> bool {
+        self.input.is_some() || matches!(self.action, Action::Publish { .. })
     }
 
     pub(super) fn rows(&self, columns: usize) -> Vec<Row> {
@@ -89,15 +86,16 @@ impl Dialog {
 
     pub(super) fn press(&mut self, key: KeyEvent) -> DialogOutcome {
         let is_control = key.modifiers.contains(KeyModifiers::CONTROL);
+        let scrolls = self.scrolls();
         match (key.code, &mut self.input) {
             (KeyCode::Esc, _) | (KeyCode::Char('n' | 'q'), None) => return DialogOutcome::Cancel,
             (KeyCode::Char('c'), _) if is_control => return DialogOutcome::Cancel,
-            (KeyCode::Char('y'), None) if !is_control => return DialogOutcome::Submit(String::new()),
+            (KeyCode::Char('y'), None) if !is_control => return DialogOutcome::Submit(Box::new(self.given.clone())),
             (KeyCode::Enter, Some(input)) => {
                 let typed = format!("{}{}", input.before, input.after);
                 return self.submit(&typed);
             }
-            (KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown, Some(_)) => {
+            (KeyCode::Up | KeyCode::Down | KeyCode::PageUp | KeyCode::PageDown, _) if scrolls => {
                 self.top = Motion::of(key, 5).map_or(self.top, |motion| motion.apply(self.top, usize::MAX));
             }
             (code, Some(input)) => input.edit(code, is_control),
@@ -106,14 +104,18 @@ impl Dialog {
         DialogOutcome::StillOpen
     }
 
-    fn submit(&mut self, typed: &str) -> DialogOutcome {
-        match (&self.question, &self.line) {
-            _ if typed.trim().is_empty() && !matches!(self.action, Action::Retry { .. }) => DialogOutcome::StillOpen,
-            (Some(wait), _) => DialogOutcome::Submit(pages::lists::resolve_answer(wait, typed)),
-            (_, Some(line)) => line_comment(&line.path, line.number, line.removed, &line.code, typed)
-                .map_or(DialogOutcome::StillOpen, DialogOutcome::Submit),
-            _ => DialogOutcome::Submit(typed.to_owned()),
+    fn submit(&self, typed: &str) -> DialogOutcome {
+        if typed.trim().is_empty() && !matches!(self.action, Action::Retry { .. }) {
+            return DialogOutcome::StillOpen;
         }
+        let mut given = self.given.clone();
+        match (&self.question, given.comments.first_mut()) {
+            (Some(wait), _) => given.text = pages::lists::resolve_answer(wait, typed),
+            (_, Some(on_line)) => on_line.comment.text = typed.to_owned(),
+            _ if matches!(self.action, Action::Land { .. }) => given.branch = typed.to_owned(),
+            _ => given.text = typed.to_owned(),
+        }
+        DialogOutcome::Submit(Box::new(given))
     }
 }
 

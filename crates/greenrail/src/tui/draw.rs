@@ -93,9 +93,12 @@ fn hints(app: &App) -> Vec<(String, &'static str)> {
         Some(_) => return fixed(&[("y", "yes"), ("n", "no"), ("↑↓", "scroll")]),
         None => {}
     }
-    let actions = app.live.iter().flat_map(|live| &live.actions).map(keys::of);
-    let mut hints: Vec<_> = actions.map(|(key, name)| (key.to_string(), name)).collect();
-    hints.dedup();
+    let mut hints = Vec::new();
+    for (key, name) in app.actions().iter().map(keys::of) {
+        if !hints.contains(&(key.to_string(), name)) {
+            hints.push((key.to_string(), name));
+        }
+    }
     hints.extend(match app.pane.tab {
         Tab::Transcript => fixed(&[("[ ]", "call")]),
         Tab::Checks => fixed(&[("[ ]", "check")]),

@@ -17,14 +17,47 @@ pub(super) const TABS: [(char, &str, Tab); 5] = [
 type Binding = (char, &'static str, &'static str);
 
 const ANSWER: Binding = ('a', "answer", "a question, with an option's number or your own words");
-const APPROVE: Binding = ('A', "approve", "the plan, delivery or publication, as you see it");
+const APPROVE: Binding = ('A', "approve", "the plan or the delivery, as you see it");
 const FOLLOW_UP: Binding = ('f', "follow up", "on the task or the run; in a diff, on the line");
 const RETRY: Binding = ('r', "retry", "a task that failed");
+const RETRY_ALL: Binding = ('T', "retry all", "tasks that failed or were cancelled");
+const VERIFY: Binding = ('v', "verify", "the task's saved work, with no agent");
+const SKIP: Binding = ('s', "skip", "the task, and those that need it");
+const STOP: Binding = ('x', "stop", "the task, and keep its files");
 const RESUME: Binding = ('R', "resume", "a run that was interrupted or held up");
+const RELOAD: Binding = ('C', "reload", "the configuration, and go on");
 const RAISE_CAP: Binding = ('b', "raise cap", "of a run that has reached it");
+const FINALIZE: Binding = ('F', "gate again", "after the final gate was red");
 const LAND: Binding = ('L', "land", "the run on your branch");
+const MERGE: Binding = ('M', "merge", "your moved branch in, by an agent");
+const UNDO: Binding = ('U', "undo", "the landing");
+const PUBLISH: Binding = ('P', "publish", "the run, after you see what is sent");
+const TAKE_REMARKS: Binding = ('i', "take in", "the pull request's review");
 const ABORT: Binding = ('X', "abort", "the run, and keep its work");
-const ACTIONS: [Binding; 8] = [ANSWER, APPROVE, FOLLOW_UP, RETRY, RESUME, RAISE_CAP, LAND, ABORT];
+const DISMISS: Binding = ('D', "dismiss", "the run, or restore it");
+const DELETE: Binding = ('#', "delete", "the run for good");
+const ACTIONS: [Binding; 20] = [
+    ANSWER,
+    APPROVE,
+    FOLLOW_UP,
+    RETRY,
+    RETRY_ALL,
+    VERIFY,
+    SKIP,
+    STOP,
+    RESUME,
+    RELOAD,
+    RAISE_CAP,
+    FINALIZE,
+    LAND,
+    MERGE,
+    UNDO,
+    PUBLISH,
+    TAKE_REMARKS,
+    ABORT,
+    DISMISS,
+    DELETE,
+];
 
 /// The key and the name of an action.
 pub(super) fn of(action: &Action) -> (char, &'static str) {
@@ -33,10 +66,23 @@ pub(super) fn of(action: &Action) -> (char, &'static str) {
         Action::Approve { .. } => APPROVE,
         Action::Followup { .. } => FOLLOW_UP,
         Action::Retry { .. } => RETRY,
+        Action::RetryAll => RETRY_ALL,
+        Action::Verify { .. } => VERIFY,
+        Action::Skip { .. } => SKIP,
+        Action::Stop { .. } => STOP,
         Action::Resume => RESUME,
-        Action::RaiseCap => RAISE_CAP,
+        Action::ReloadConfig => RELOAD,
+        Action::RaiseCap { .. } => RAISE_CAP,
+        Action::Finalize => FINALIZE,
         Action::Land { .. } => LAND,
+        Action::MergeTarget => MERGE,
+        Action::Undo => UNDO,
+        Action::Publish { .. } => PUBLISH,
+        Action::TakeRemarks => TAKE_REMARKS,
         Action::Abort => ABORT,
+        Action::Dismiss => DISMISS,
+        Action::Restore => (DISMISS.0, "restore", ""),
+        Action::Delete { .. } => DELETE,
     };
     (key, name)
 }

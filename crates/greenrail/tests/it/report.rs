@@ -56,7 +56,7 @@ fn the_report_keeps_what_was_verified_apart_from_what_was_claimed() {
         ("Unresolved", "refs/greenrail/r/bad/3"),
         ("Unresolved", "Blocked by a task that failed: after"),
         ("Needs you", "yes (recommended by the agent)"),
-        ("Needs you", "destructive_action"),
+        ("Needs you", "it may destroy data"),
         // The one priced call reported no usage, and so is charged its tier's reserve.
         ("Cost", "$1.00 assumed + unpriced"),
         ("Cost", "bad went from small to large (frontier: escalated from balanced after check_failed)"),

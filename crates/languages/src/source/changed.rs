@@ -5,7 +5,7 @@ use super::{
     languages::parse,
     syntax::{Edit, File, Function},
 };
-use std::collections::HashMap;
+use std::{collections::HashMap, ops::RangeInclusive};
 
 /// Each knock-out is a copy of the file, so their number is limited.
 const MAX_FUNCTIONS: usize = 200;
@@ -37,6 +37,14 @@ pub fn changed_functions(path: &str, before: &str, after: &str) -> Vec<ChangedFu
         knock_outs: knock_outs(&after, &function),
     });
     changed.collect()
+}
+
+/// The first and the last line of the function with this name. Of several, it is the one that starts nearest to `line`.
+pub fn lines_of_function(path: &str, text: &str, name: &str, line: usize) -> Option<RangeInclusive<usize>> {
+    let file = parse(path, text)?;
+    let nodes = functions(&file).into_iter().filter(|found| found.full_name == name).map(|found| found.function.node);
+    let lines = nodes.map(|node| node.start_position().row + 1..=node.end_position().row + 1);
+    lines.min_by_key(|lines| lines.start().abs_diff(line))
 }
 
 /// Whether two different texts of a file have the same code.

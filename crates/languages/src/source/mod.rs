@@ -5,6 +5,7 @@
 mod assertions;
 mod changed;
 mod definitions;
+mod highlight;
 mod hollow;
 mod inline;
 mod inline_edits;
@@ -13,8 +14,9 @@ mod syntax;
 #[cfg(test)]
 mod unit_tests;
 
-pub use changed::{ChangedFunction, changed_functions, differs_only_in_comments};
+pub use changed::{ChangedFunction, changed_functions, differs_only_in_comments, lines_of_function};
 pub use definitions::{TestDefinition, tests};
+pub use highlight::{Token, TokenKind, highlight};
 pub use inline::with_inline_tests_of;
 pub(crate) use {
     inline::{has_inline_tests, with_tests_of},

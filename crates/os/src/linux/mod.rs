@@ -112,3 +112,6 @@ pub fn desktop_notice_command(title: &str, body: &str) -> Command {
     command.args(["--app-name=greenrail", "--", title, &body]);
     command
 }
+
+/// The program that opens an address in the user's browser.
+pub const OPENER: &str = "xdg-open";

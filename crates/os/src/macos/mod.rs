@@ -87,3 +87,6 @@ pub fn desktop_notice_command(title: &str, body: &str) -> Command {
     command.args(script.into_iter().flat_map(|line| ["-e", line])).args(["--", title, body]);
     command
 }
+
+/// The program that opens an address in the user's browser.
+pub const OPENER: &str = "open";

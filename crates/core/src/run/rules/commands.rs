@@ -15,15 +15,20 @@ use crate::{
         event::{Event, Status},
         state::StopKind,
     },
+    user_review::UserReview,
 };
 use greenrail_input::graph::require_allowed_kinds;
 use greenrail_types::graph::Graph;
 
 pub(super) fn apply_commands(step: &mut Step, commands: Vec<Command>) -> Result<(), Refused> {
+    if commands.iter().any(|it| matches!(it, Command::Once { key } if step.run().requests().has_taken(key))) {
+        return Ok(());
+    }
     let mut taken_up = Vec::new();
     for command in commands {
         if let Command::Retry { task, .. }
         | Command::Followup { task: Some(task), .. }
+        | Command::Review(UserReview { task: Some(task), .. })
         | Command::FollowupNow { task: Some(task), .. } = &command
         {
             taken_up.push(task.clone());
@@ -45,13 +50,21 @@ pub(super) fn apply_commands(step: &mut Step, commands: Vec<Command>) -> Result<
 }
 
 fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
-    let works_during_abort =
-        matches!(command, Command::Reconcile(_) | Command::Resume { .. } | Command::Abort { .. } | Command::Interrupt);
+    let works_during_abort = matches!(
+        command,
+        Command::Reconcile(_)
+            | Command::Once { .. }
+            | Command::Dismiss { .. }
+            | Command::Resume { .. }
+            | Command::Abort { .. }
+            | Command::Interrupt
+    );
     if step.run().lifecycle().stopping() == Some(StopKind::Abort) && !works_during_abort {
         return Err(Refused::BeingAborted);
     }
     match command {
         Command::Reconcile(changes) => own_work::reconcile(step, changes),
+        Command::Once { key } => step.emit(Event::RequestTaken { key }),
         Command::Resume { wait: false } => repair::resume(step),
         Command::Resume { wait: true } => repair::resume_and_wait(step),
         Command::SetCaps { max_cost, max_tokens, timeout } => {
@@ -65,7 +78,8 @@ fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
         Command::Verify { task, snapshot } => repair::verify(step, &task, snapshot)?,
         Command::Skip { task } => repair::skip(step, &task)?,
         Command::Finalize => repair::finalize(step)?,
-        Command::Followup { task, text } => followups::follow_up(step, task, text)?,
+        Command::Followup { task, text } => drop(followups::follow_up(step, task, text)?),
+        Command::Review(review) => followups::take_review(step, review)?,
         Command::FollowupNow { task, text } => stopping::follow_up_now(step, task, text)?,
         Command::Stop { task } => stopping::stop(step, &task)?,
         Command::TakeOver { task } => stopping::take_over(step, &task)?,
@@ -94,6 +108,12 @@ fn apply_command(step: &mut Step, command: Command) -> Result<(), Refused> {
         }
         Command::TakeRemarks { remarks, remote_commits } => publishing::take_remarks(step, remarks, remote_commits)?,
         Command::Abort { reason, version } => abort(step, reason, version)?,
+        Command::Dismiss { is_dismissed } => {
+            if step.run().lifecycle().stopping() != Some(StopKind::Abort) {
+                guards::require_idle_run(step.run())?;
+            }
+            step.emit(Event::DismissalSet { is_dismissed });
+        }
         Command::Interrupt => {
             let lifecycle = step.run().lifecycle();
             if !lifecycle.is_at_rest() && lifecycle.stopping().is_none() {

@@ -9,6 +9,8 @@ use crate::{
         state::{Landing, Phase, Run, Task},
         task_kind::Origin,
     },
+    task_text,
+    user_review::UserReview,
 };
 use greenrail_types::{
     check::Check,
@@ -21,7 +23,8 @@ pub(super) fn next_id(run: &Run) -> TaskId {
     run.tasks().fresh_id("followup")
 }
 
-pub(super) fn follow_up(step: &mut Step, target: Option<TaskId>, text: String) -> Result<(), Refused> {
+/// Returns the task that has the follow-up.
+pub(super) fn follow_up(step: &mut Step, target: Option<TaskId>, text: String) -> Result<TaskId, Refused> {
     let run = step.run();
     if text.trim().is_empty() {
         return Err(Refused::EmptyFollowup);
@@ -34,17 +37,41 @@ pub(super) fn follow_up(step: &mut Step, target: Option<TaskId>, text: String) -
     if let Some(task) = task {
         guards::require_no_skipped_target_merge(task)?;
     }
-    match task {
+    let taken_by = match task {
         Some(task) if !cars::is_past_recall(run, task) => {
             require_room_in_queue(run, task)?;
-            tell_agent(step, task.id().clone(), task.phase, text);
+            let id = task.id().clone();
+            tell_agent(step, id.clone(), task.phase, text);
+            id
         }
         _ => {
             let (origin, spec) = followup_task(run, task, text)?;
+            let id = spec.id.clone();
             add_task(step, origin, spec);
+            id
         }
-    }
+    };
     guards::continue_run(step);
+    Ok(taken_by)
+}
+
+pub(super) fn take_review(step: &mut Step, mut review: UserReview) -> Result<(), Refused> {
+    let run = step.run();
+    if review.comments.iter().any(|comment| comment.text.trim().is_empty()) {
+        return Err(Refused::EmptyComment);
+    }
+    let has_comments = !review.comments.is_empty();
+    review.comments.retain(|comment| !run.requests().has_taken(&comment.id));
+    if has_comments && review.comments.is_empty() && review.note.trim().is_empty() {
+        return Ok(());
+    }
+    // The journal may name only commits that the run keeps.
+    let is_kept = |task: &Task| task.commit.as_ref() == Some(&review.seen);
+    if review.seen != run.spec().base && !run.tasks().visible().any(is_kept) {
+        review.seen = run.head().clone();
+    }
+    let taken_by = follow_up(step, review.task.clone(), task_text::user_review(&review))?;
+    step.emit(Event::ReviewSent { review: Box::new(review), taken_by });
     Ok(())
 }
 

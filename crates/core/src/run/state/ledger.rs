@@ -3,7 +3,7 @@
 use crate::{
     cause::{FailureClass, Fault, ModelChoice},
     experience::Rung,
-    job::{Call, CallOutcome},
+    job::{Call, CallEnd, CallOutcome},
 };
 use greenrail_types::{
     config::{Config, Credential, Effort},
@@ -40,6 +40,8 @@ pub struct CallRecord {
     pub subscription: bool,
     pub started: Timestamp,
     pub ended: Option<Timestamp>,
+    /// Whether it was ended from outside: by the user, by a cap, or with its worker.
+    pub was_stopped: bool,
     pub usage: Usage,
     /// What the call adds to the ledger: its usage, or its reserve if it reported none.
     pub charged: Amount,
@@ -131,6 +133,7 @@ impl Ledger {
             subscription: *config.credential_of(&call.model) == Credential::Subscription,
             started: now,
             ended: None,
+            was_stopped: false,
             usage: Usage::default(),
             charged: Amount::ZERO,
             turns: 0,
@@ -152,6 +155,7 @@ impl Ledger {
     pub(super) fn end_call(&mut self, id: JobId, outcome: &CallOutcome, charged: Amount, now: Timestamp) {
         let Some(record) = self.calls.get_mut(&id) else { return };
         record.ended = Some(now);
+        record.was_stopped = matches!(outcome.end, CallEnd::Stopped | CallEnd::OverGrant | CallEnd::Lost { .. });
         record.usage = outcome.usage;
         record.charged = charged;
         record.turns = outcome.turns;

@@ -19,6 +19,7 @@ mod lifecycle;
 mod network;
 mod publishing;
 mod questions;
+mod requests;
 mod secrets;
 mod suite_questions;
 mod suites;
@@ -40,6 +41,7 @@ pub use lifecycle::{Activity, Lifecycle, StopKind};
 pub use network::Network;
 pub use publishing::{OpenPublication, Publishing};
 pub use questions::{Answer, AskedQuestion, Questions};
+pub use requests::{Requests, SentReview};
 pub use secrets::{Secrets, SecretsQuestion};
 pub use suite_questions::{AskedSuiteQuestion, SuiteQuestions};
 pub use suites::{Seen, Suites};
@@ -89,6 +91,7 @@ pub struct Run {
     gate: Gate,
     delivery: Delivery,
     publishing: Publishing,
+    requests: Requests,
     warnings: Vec<Warning>,
     notes: Vec<Note>,
     measured: Option<Box<MeasuredChange>>,
@@ -135,6 +138,7 @@ impl Run {
             gate: Gate::default(),
             delivery: Delivery::new(&spec),
             publishing: Publishing::default(),
+            requests: Requests::default(),
             warnings: Vec::new(),
             notes: Vec::new(),
             measured: None,
@@ -167,6 +171,10 @@ impl Run {
 
     pub fn version(&self) -> u64 {
         self.version
+    }
+
+    pub fn requests(&self) -> &Requests {
+        &self.requests
     }
 
     pub fn lifecycle(&self) -> &Lifecycle {

@@ -97,7 +97,9 @@ impl Service {
     fn name_of_backlog(&self, request: &BacklogRequest) -> Result<RunId> {
         let source = match &request.source {
             BacklogSource::List(path) => path_text(resolved(&self.dir.join(path))),
-            BacklogSource::Label(label) => format!("{}\n{label}", self.key_in_store(&self.repo()?)?),
+            BacklogSource::Label(words) | BacklogSource::Text(words) => {
+                format!("{}\n{words}", self.key_in_store(&self.repo()?)?)
+            }
         };
         Ok(RunId::new(format!("backlog-{}", short_digest(source))))
     }

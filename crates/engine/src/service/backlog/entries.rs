@@ -63,7 +63,10 @@ impl Service {
         let landed: HashSet<_> =
             messages.iter().flat_map(|it| it.lines()).filter_map(|line| line.strip_prefix(RUN_TRAILER)).collect();
         let mut entries = match &request.source {
-            BacklogSource::List(path) => self.entries_of_list(repo, path, &request.each, &landed)?,
+            BacklogSource::List(path) => {
+                self.entries_of_list(repo, &self.read_document(path)?, Some(path), &request.each, &landed)?
+            }
+            BacklogSource::Text(list) => self.entries_of_list(repo, list, None, &request.each, &landed)?,
             BacklogSource::Label(label) => self.entries_of_label(repo, forge, label, &request.each, &landed)?,
         };
         let mut seen = HashSet::new();
@@ -74,11 +77,11 @@ impl Service {
     fn entries_of_list(
         &self,
         repo: &Repo,
-        path: &Path,
+        list: &str,
+        file: Option<&Path>,
         each: &StartRequest,
         landed: &HashSet<&str>,
     ) -> Result<Vec<Entry>> {
-        let list = self.read_document(path)?;
         let key = self.key_in_store(repo)?;
         let stored = self.store()?.list(Some(&key))?;
         // An id ends with marks of the item's words, of its place and of the repository, which differs between clones.
@@ -94,22 +97,24 @@ impl Service {
             let is_done_elsewhere = landed.contains(id.as_str());
             Entry { id, title: text::headline(title, 200), url: None, label: None, start: Ok(start), is_done_elsewhere }
         };
-        if task_list::is_task_list(&path_text(path), &list) {
+        if let Some(path) = file.filter(|path| task_list::is_task_list(&path_text(path), list)) {
             // Its tasks build on each other, so they are one run.
-            let graph = task_list::as_graph(&list, &[]);
+            let graph = task_list::as_graph(list, &[]);
             let one = graph.map(|it| {
                 let title = it["goal"].as_str().unwrap_or_default();
                 entry(title, &start_of(title, &it["tasks"].to_string()), Work::GoalFile(path.into()), None)
             });
             return Ok(one.into_iter().collect());
         }
-        let goals = markdown_list::goals(&list).ok_or_else(|| {
-            let file = path.display();
-            let why = format!("{file} has no list; write each goal as `- [ ] TEXT`, or run it as one goal with greenrail run --file {file}");
+        let goals = markdown_list::goals(list).ok_or_else(|| {
+            let why = match file.map(Path::display) {
+                Some(file) => format!("{file} has no list; write each goal as `- [ ] TEXT`, or run it as one goal with greenrail run --file {file}"),
+                None => "the text has no list; start each goal with `- `, or start it as one run".into(),
+            };
             Error::refused(Kind::InvalidArgument, why)
         })?;
         require_few(goals.len())?;
-        let items = markdown_list::items(&list);
+        let items = markdown_list::items(list);
         let place_of = |item: &Item| with_place(&start_of(&item.text, &item.text), &markdown_list::under(&items, item));
         let mut claimed: HashSet<_> = items.iter().map(place_of).collect();
         let of_goal = |goal: &Goal| {

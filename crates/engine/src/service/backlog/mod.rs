@@ -17,6 +17,8 @@ use std::path::{Path, PathBuf};
 pub enum BacklogSource {
     /// Relative to the service's directory.
     List(PathBuf),
+    /// A list that is in no file.
+    Text(String),
     Label(String),
 }
 

@@ -144,7 +144,7 @@ impl Service {
 
     /// Finds what would be wrong for every item, such as a missing check or attachment, before any run starts.
     fn require_able_to_start(&self, items: &[(BacklogItem, Option<Step>)], request: &BacklogRequest) -> Result<()> {
-        crate::attachments::Attached::read(&self.dir, &request.each.attach)?;
+        crate::attachments::Attached::read(&self.dir, &request.each.attach, &request.each.uploads)?;
         let first =
             items.iter().find_map(|(_, step)| if let Some(Step::Start(start, _)) = step { Some(start) } else { None });
         match first.map(|start| self.prepare(start)) {

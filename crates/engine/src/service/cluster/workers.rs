@@ -12,6 +12,7 @@ use crate::{
     nested_run::refuse_inside_a_run,
     open_files,
     options::Effect,
+    run_tools::Tools,
     service::{
         Service,
         config::{
@@ -230,7 +231,7 @@ impl Service {
                 if !earlier.contains(&row.id) {
                     suspects.push(row.id);
                 } else if let Some(guard) = store.hold(&row.id)? {
-                    let session = service.take_over(&row.id, guard, RunLog::of(&self.home, &row.id));
+                    let session = service.take_over(&row.id, guard, RunLog::of(&self.home, &row.id), Tools::OfRun);
                     adopted.push((row.id, session.and_then(detach_silently).map(drop)));
                 }
             }

@@ -3,11 +3,12 @@
 use crate::{
     error::Result,
     log::OrLog,
-    options::OutputFormat,
+    options::{OutputFormat, ReadMode},
     service::Service,
     transcript::{LogEntry, show_end},
     worker::logs::{self, Part, PartKind},
 };
+use greenrail_agents::adapter::events_of_command_line;
 use greenrail_exec::PagePosition;
 use greenrail_types::ids::{JobId, RunId};
 use serde::Serialize;
@@ -37,29 +38,24 @@ pub struct LogPage {
     /// Whether a next page is available already.
     pub more: bool,
     pub running: bool,
-    /// True for a running `command` agent that has reported no event yet. Only `raw` shows what it prints.
-    pub prefers_raw: bool,
 }
 
 impl Service {
     pub fn log_page(&self, id: &RunId, job: JobId, query: &LogQuery) -> Result<LogPage> {
         let all = logs::parts(&self.job_dir(id, job, Duration::ZERO)?);
-        let Some(part) = all.iter().rfind(|part| query.part.as_ref().is_none_or(|name| *name == part.name)) else {
-            return Ok(LogPage::default());
-        };
+        let Some(part) = chosen(&all, query) else { return Ok(LogPage::default()) };
         // Ask this before reading, so that the end is never reported before the last lines.
         let running = part.is_running();
-        let format = OutputFormat::raw_if(query.raw);
-        let (page, mut entries) = read(part, format, query.place)?;
+        let source = Source::of(part, OutputFormat::raw_if(query.raw));
+        let (page, mut entries) = source.read(part, query.place)?;
         if page.dropped > 0 {
             let at = if matches!(query.place, PagePosition::After(_)) { 0 } else { entries.len() };
-            entries.insert(at, LogEntry::Output { text: greenrail_exec::dropped_note(page.dropped) });
+            entries.insert(at, LogEntry::Dropped { bytes: page.dropped });
         }
         if !running && !page.more {
-            show_end(part, format, &mut |entry| entries.push(entry));
+            show_end(part, OutputFormat::raw_if(source != Source::Events), &mut |entry| entries.push(entry));
         }
         Ok(LogPage {
-            prefers_raw: running && page.from == 0 && last_activity(&entries).is_none() && part.prints_plain_text(),
             parts: all.iter().map(|part| part.name.clone()).collect(),
             part: Some(part.name.clone()),
             entries,
@@ -68,6 +64,74 @@ impl Service {
             more: page.more,
             running,
         })
+    }
+
+    /// Passes every page of the log to `visit`, from the first, each with where it starts.
+    pub fn scan_log(
+        &self,
+        id: &RunId,
+        job: JobId,
+        query: &LogQuery,
+        mut visit: impl FnMut(u64, &[LogEntry]),
+    ) -> Result<()> {
+        let all = logs::parts(&self.job_dir(id, job, Duration::ZERO)?);
+        let Some(part) = chosen(&all, query) else { return Ok(()) };
+        let source = Source::of(part, OutputFormat::raw_if(query.raw));
+        let mut at = 0;
+        loop {
+            let (page, entries) = source.read(part, PagePosition::After(at))?;
+            visit(page.from, &entries);
+            if !page.more || page.to == at {
+                return Ok(());
+            }
+            at = page.to;
+        }
+    }
+
+    /// All that is kept of what the program printed.
+    pub fn whole_log(&self, id: &RunId, job: JobId, query: &LogQuery) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if let Some(part) = chosen(&logs::parts(&self.job_dir(id, job, Duration::ZERO)?), query) {
+            part.output(ReadMode::SoFar, |chunk| bytes.extend(chunk))?;
+        }
+        Ok(bytes)
+    }
+}
+
+fn chosen<'a>(parts: &'a [Part], query: &LogQuery) -> Option<&'a Part> {
+    parts.iter().rfind(|part| query.part.as_ref().is_none_or(|name| *name == part.name))
+}
+
+/// Where the entries of a page come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Output,
+    Events,
+    /// The output of a `command` agent, with its events in their places. Its events alone lack its plain lines.
+    OutputWithEvents,
+}
+
+impl Source {
+    fn of(part: &Part, format: OutputFormat) -> Self {
+        match format {
+            OutputFormat::Events if part.kind == PartKind::Agent && part.prints_plain_text() => Self::OutputWithEvents,
+            OutputFormat::Events if part.kind == PartKind::Agent => Self::Events,
+            OutputFormat::Events | OutputFormat::Raw => Self::Output,
+        }
+    }
+
+    fn read(self, part: &Part, place: PagePosition) -> Result<(greenrail_exec::OutputPage, Vec<LogEntry>)> {
+        let (page, entries) = read(part, OutputFormat::raw_if(self != Self::Events), place)?;
+        if self != Self::OutputWithEvents {
+            return Ok((page, entries));
+        }
+        let with_events = entries.into_iter().flat_map(|entry| match &entry {
+            LogEntry::Output { text } if let Some(events) = events_of_command_line(text) => {
+                events.into_iter().map(LogEntry::Agent).collect()
+            }
+            _ => vec![entry],
+        });
+        Ok((page, with_events.collect()))
     }
 }
 
@@ -92,19 +156,8 @@ pub(crate) fn activity(job_dir: &Path) -> Option<String> {
     if part.kind == PartKind::Setup {
         return greenrail_agents::event::activity_line(&format!("set-up: {}", part.command().join(" ")));
     }
-    let tail = |format| Some(read(&part, format, PagePosition::Tail).or_log("read the output of a job")?.1);
-    if let Some(activity) = last_activity(&tail(OutputFormat::Events)?) {
-        return Some(activity);
-    }
-    if !part.prints_plain_text() {
-        return None;
-    }
-    let mut lines = tail(OutputFormat::Raw)?;
-    lines.retain(|line| matches!(line, LogEntry::Output { text } if !text.starts_with('{')));
-    last_activity(&lines)
-}
-
-fn last_activity(entries: &[LogEntry]) -> Option<String> {
+    let source = Source::of(&part, OutputFormat::Events);
+    let (_, entries) = source.read(&part, PagePosition::Tail).or_log("read the output of a job")?;
     entries.iter().rev().find_map(|entry| match entry {
         LogEntry::Agent(event) => greenrail_agents::event::activity_of(event),
         LogEntry::Output { text } => greenrail_agents::event::activity_line(text),

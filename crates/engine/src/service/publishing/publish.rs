@@ -4,6 +4,7 @@
 use super::remote::{PublishRemote, one_line};
 use crate::{
     error::{Error, Kind, OrRefuse, Result},
+    files::short_digest,
     options::Effect,
     pull_request_body::pull_request_body,
     service::Service,
@@ -54,6 +55,15 @@ pub struct PublishPlan {
     /// The command that approves this plan.
     #[serde(skip)]
     pub command: Command,
+}
+
+impl PublishPlan {
+    /// Changes whenever something else would be sent, or to another place.
+    pub fn digest(&self) -> String {
+        let draft = self.draft.as_ref().map(|it| (&it.api_url, &it.repo, &it.proposal.target, &it.proposal.title));
+        let sent = (&self.remote, &self.address, &self.commits, &self.carried, &self.theirs, draft);
+        short_digest(serde_json::json!(sent).to_string())
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -1,5 +1,6 @@
 //! Compares a run with the user's branches as they are now, in order to show the run or to check a request to land.
 
+use super::merged::may_be_merged;
 use crate::{
     branch_changes::{BranchInspector, tip_of},
     error::{Error, Kind, Result},
@@ -38,30 +39,33 @@ impl Service {
         BranchInspector::of(run, repo, &*self.store()?).changes()
     }
 
-    /// Updates the listed runs whose landing is no longer in the history of their branch. This takes one git process
-    /// for each branch, however many runs have landed on it.
-    pub(crate) fn correct_lost_landings(&self, views: &mut [RunView]) {
+    /// Updates the listed runs whose landing is no longer in the history of their branch, and those that the user has
+    /// merged. This takes a git process or two for each branch, however many runs it has.
+    pub(crate) fn compare_with_branches(&self, views: &mut [RunView]) {
         let mut by_branch: HashMap<(String, String), Vec<&mut RunView>> = HashMap::new();
-        for view in views.iter_mut().filter(|view| view.base_moved && view.landed.is_some()) {
+        for view in views.iter_mut().filter(|view| (view.base_moved && view.landed.is_some()) || may_be_merged(view)) {
             let branch = (view.repository.clone(), view.target.clone().unwrap_or_default());
             by_branch.entry(branch).or_default().push(view);
         }
         for ((checkout, branch), mut views) in by_branch {
             // The list is still useful if a repository cannot be read, and `status` names the cause.
-            self.correct_on_branch(Path::new(&checkout), &branch, &mut views).or_log("look for lost landings");
+            self.correct_on_branch(Path::new(&checkout), &branch, &mut views).or_log("compare runs with their branch");
         }
     }
 
     fn correct_on_branch(&self, checkout: &Path, branch: &str, views: &mut [&mut RunView]) -> Result<()> {
         let repo = Repo::discover(checkout)?;
         let Some(tip) = tip_of(&repo, branch)? else { return Ok(()) };
-        let landed = views
-            .iter()
-            .filter_map(|view| view.landed.as_deref())
-            .map(|commit| commit.parse::<Oid>().map_err(Error::internal));
-        let landed = landed.collect::<Result<Vec<_>>>()?;
-        let missing: HashSet<_> = repo.not_in_history(&tip, &landed)?.into_iter().collect();
-        for (view, _) in views.iter_mut().zip(&landed).filter(|(_, landed)| missing.contains(*landed)) {
+        let mut unlanded: Vec<_> = views.iter_mut().filter(|view| may_be_merged(view)).collect();
+        let are_merged = self.are_merged(&repo, &tip, &unlanded.iter().map(|view| &***view).collect::<Vec<_>>())?;
+        for (view, _) in unlanded.iter_mut().zip(are_merged).filter(|(_, is_merged)| *is_merged) {
+            view.mark_merged();
+        }
+        let landed = views.iter().filter_map(|view| view.landed.as_deref());
+        let landed = landed.map(|commit| commit.parse::<Oid>().map_err(Error::internal)).collect::<Result<Vec<_>>>()?;
+        let missing = if landed.is_empty() { Vec::new() } else { repo.not_in_history(&tip, &landed)? };
+        let missing: HashSet<_> = missing.iter().map(Oid::as_str).collect();
+        for view in views.iter_mut().filter(|view| view.landed.as_deref().is_some_and(|it| missing.contains(it))) {
             **view = self.report(&RunId::new(&view.id))?.run;
         }
         Ok(())

@@ -5,6 +5,8 @@ pub(crate) mod diff_page;
 pub(crate) mod digest;
 mod experience;
 pub(crate) mod landings;
+mod line_endings;
 pub(crate) mod listing;
+pub(crate) mod merged;
 pub(crate) mod read;
 pub(crate) mod watch;

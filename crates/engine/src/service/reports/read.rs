@@ -1,11 +1,13 @@
 //! Lists runs and reports on them. Nothing here changes anything or takes a lock.
 
 use super::{
+    diff_page::DiffOf,
     landings,
     listing::{Unreadable, load_if_readable, summaries},
+    merged::may_be_merged,
 };
 use crate::{
-    error::{OrRefuse, Result},
+    error::Result,
     journal::{self, Summary},
     log::OrLog,
     measure, notify,
@@ -14,16 +16,16 @@ use crate::{
     service::{Service, repositories::Repository, runs::holder::UnresponsiveHolder},
     user_text,
 };
-use greenrail_core::{brief::CommitRange, cause::WaitKind, run::Run};
+use greenrail_core::{cause::WaitKind, run::Run};
 use greenrail_exec::Masker;
 use greenrail_git::Repo;
-use greenrail_store::RunRow;
+use greenrail_store::{RunRow, Store};
 use greenrail_types::{
     change_size::FileSize,
     graph::Graph,
     ids::{Oid, RunId, TaskId},
 };
-use greenrail_view::{Holder, PlanView, Report, RunState, RunView, Stats, StatsView, WaitView, work_of};
+use greenrail_view::{Holder, PlanView, Report, RunState, RunView, Stats, StatsView, WaitView};
 use serde::Serialize;
 use serde_json::Value;
 use std::{collections::HashMap, io::Write, path::Path};
@@ -63,8 +65,17 @@ impl Service {
     /// The runs in `scope`, newest first.
     pub fn list(&self, scope: RunScope) -> Result<Vec<RunView>> {
         let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
+        self.views_of(&*store, self.rows(&*store, scope)?)
+    }
+
+    /// The runs that a server with these repositories may use, newest first.
+    pub fn list_in(&self, repositories: &[Repository]) -> Result<Vec<RunView>> {
+        let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
+        self.views_of(&*store, store.list(None)?.into_iter().filter(self.is_in_reach(repositories)?).collect())
+    }
+
+    fn views_of(&self, store: &dyn Store, rows: Vec<RunRow>) -> Result<Vec<RunView>> {
         let mut tips_by_repo = HashMap::new();
-        let rows = self.rows(&*store, scope)?;
         let view = |(summary, row): (Summary, RunRow)| {
             if summary.view.state == RunState::Unreadable {
                 return summary.view;
@@ -75,17 +86,14 @@ impl Service {
                 .or_insert_with(|| tips(&Repo::discover(checkout).or_log("open the repository of a listed run")?, ""));
             with_base_moved(summary, tips.as_ref())
         };
-        let mut views: Vec<_> = summaries(&*store, &rows)?.into_iter().zip(rows).map(view).collect();
-        self.correct_lost_landings(&mut views);
+        let mut views: Vec<_> = summaries(store, &rows)?.into_iter().zip(rows).map(view).collect();
+        self.compare_with_branches(&mut views);
         Ok(views)
     }
 
-    /// The runs of these repositories, newest first. It calls no git, so it may be asked often, and leaves
-    /// `base_moved` false.
-    pub fn list_cached(&self, repositories: &[Repository]) -> Result<Vec<RunView>> {
-        let Some(store) = self.existing_store()? else { return Ok(Vec::new()) };
-        let rows: Vec<_> = store.list(None)?.into_iter().filter(self.is_in_reach(repositories)?).collect();
-        Ok(summaries(&*store, &rows)?.into_iter().map(|summary| summary.view).collect())
+    /// The ids of all runs that share a backlog's cap with this one, its own too. Some may not have started yet.
+    pub fn backlog_of(&self, id: &RunId) -> Result<Vec<RunId>> {
+        Ok(self.load(id)?.spec().options.backlog.iter().chain([id]).cloned().collect())
     }
 
     pub fn report(&self, id: &RunId) -> Result<Report> {
@@ -115,6 +123,15 @@ impl Service {
         let tips = repo.zip(summary.view.target.as_ref()).and_then(|(repo, target)| tips(repo, target));
         let base_moved = with_base_moved(summary, tips.as_ref()).base_moved;
         let mut report = Report::of(run, Holder::of(held), base_moved);
+        let tip = tips.as_ref().zip(report.run.target.as_ref()).and_then(|(tips, target)| tips.get(target));
+        if let Some((repo, tip)) = repo.zip(tip)
+            && may_be_merged(&report.run)
+            && changes.own_commits.is_none()
+            && self.are_merged(repo, tip, &[&report.run]).or_log("look for a merge by hand") == Some(vec![true])
+        {
+            report.amend(|view, _| view.mark_merged());
+            report.next_steps.clear();
+        }
         landings::warn_of_user_commits(&mut report, run.id(), &changes);
         report.add_warnings(&notify::warnings(&self.home, run.id()));
         report.add_warnings(&panes::warnings(&self.home, run.id()));
@@ -129,23 +146,14 @@ impl Service {
 
     /// Writes the patch of the whole run, or of one task's latest files.
     pub fn diff(&self, id: &RunId, task: Option<&TaskId>, out: &mut dyn Write) -> Result<()> {
-        let (repo, range) = self.change_of(id, task)?;
+        let (_, repo, range) = self.change_of(id, &DiffOf::run_or(task))?;
         Ok(repo.write_patch(&range.from, &range.to, out)?)
     }
 
     /// The same change as the size of each file.
     pub fn diff_stat(&self, id: &RunId, task: Option<&TaskId>) -> Result<Vec<FileSize>> {
-        let (repo, range) = self.change_of(id, task)?;
+        let (_, repo, range) = self.change_of(id, &DiffOf::run_or(task))?;
         Ok(measure::files(&repo, &range)?)
-    }
-
-    fn change_of(&self, id: &RunId, task: Option<&TaskId>) -> Result<(Repo, CommitRange)> {
-        let run = if task.is_some() { self.load(id)? } else { self.load_with_branch_changes(id)? };
-        let range = match task {
-            Some(task) => work_of(&run, task).or_refuse(id)?,
-            None => run.own_change(),
-        };
-        Ok((self.repo_with(&run, &range)?, range))
     }
 
     /// The pager that git would use for a diff in the run's repository, as a piece of shell.

@@ -15,7 +15,7 @@ use greenrail_git::Repo;
 use greenrail_messages::Describe;
 use greenrail_store::Store;
 use greenrail_types::ids::{JobId, RunId};
-use greenrail_view::{Live, PlanView, Progress, ProgressFormatter, Report};
+use greenrail_view::{Action, Holder, Live, PlanView, Progress, ProgressFormatter, Report};
 use std::{
     sync::{Arc, OnceLock},
     thread,
@@ -64,7 +64,13 @@ impl RunWatcher {
     /// The run as of the last [`Self::next_change`]. It costs a call of git, so ask only after a change.
     pub fn live(&self) -> Live {
         let repo = self.repo.get_or_init(|| self.service.repo_of(&self.replay.run).or_log("find the run's repository"));
-        let mut live = Live::of(&self.replay.run, self.service.report_of(&self.replay.run, repo.as_ref(), self.held));
+        let run = &self.replay.run;
+        let mut live = Live::of(run, self.service.report_of(run, repo.as_ref(), self.held), Holder::of(self.held));
+        if let Some((repo, target)) = repo.as_ref().zip(run.delivery().target())
+            && live.actions.iter().any(|action| matches!(action, Action::Land { .. }))
+        {
+            live.is_target_checked_out = repo.is_checked_out(target).or_log("look for a checkout").unwrap_or(true);
+        }
         self.refresh(&mut live);
         live
     }

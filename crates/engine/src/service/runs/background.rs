@@ -2,27 +2,25 @@
 
 use super::{
     prepare::{self, StartRequest},
+    run_id::stem_of,
     session::{NoObserver, Session},
     steer::{Acted, ResumeRequest},
     work::Work,
 };
 use crate::{
     error::{Error, Kind, OrRefuse, Result},
-    files::{read_regular, resolved},
+    files::{read_regular, resolved, short_digest},
     journal::now,
     named_files,
     request::{Remember, Request},
+    run_tools::Tools,
     service::{Service, repositories::Repository},
     threads::lock,
     user_text,
 };
-use greenrail_core::{
-    approval::FrontEnd,
-    run::{Command, Input, World},
-};
+use greenrail_core::run::{Command, Input, World, rules};
 use greenrail_input::graph::GraphContext;
 use greenrail_types::ids::RunId;
-use greenrail_view::{Action, Holder, RunView, commands_for};
 use std::path::Path;
 
 impl Service {
@@ -36,6 +34,19 @@ impl Service {
             Some(id) => Ok(id),
             None => detach_silently(service.start(service.prepare(&request)?)?),
         }
+    }
+
+    /// The same for a goal. If the request with this `key` has been served before, this returns its run.
+    pub fn start_once(&self, repository: &Repository, mut request: StartRequest, key: &str) -> Result<RunId> {
+        let service = self.in_repository(repository)?;
+        service.fit_to(repository, &mut request)?;
+        let goal = if let Work::Goal(goal) = &request.work { goal.as_str() } else { "" };
+        let id = RunId::new(format!("{}-{:.7}", stem_of(goal), short_digest(key)));
+        let _lock = lock(&self.process.starting);
+        if service.has_run(&id)? {
+            return Ok(id);
+        }
+        detach_silently(service.start(service.prepare(&StartRequest { id: Some(id.to_string()), ..request })?)?)
     }
 
     /// Completes a client's request. A client may be far away, so it can name only files of the repository's checkout.
@@ -74,27 +85,12 @@ impl Service {
         self.apply_in_background(id, Request { commands: vec![command], remember })
     }
 
-    /// Does one of the actions that [`RunWatcher::live`](crate::RunWatcher::live) offered. `remember` applies only to
-    /// an answer.
-    pub fn perform(
-        &self,
-        id: &RunId,
-        action: Action,
-        text: &str,
-        remember: Option<Remember>,
-        via: FrontEnd,
-    ) -> Result<()> {
-        let held = self.store()?.is_held(id)?;
-        let run = self.load(id)?;
-        let commands =
-            commands_for(&run, RunView::of(&run, Holder::of(held)).state, action, text, via).or_refuse(id)?;
-        self.apply_in_background(id, Request { commands, remember })
-    }
-
-    fn apply_in_background(&self, id: &RunId, request: Request) -> Result<()> {
+    pub(super) fn apply_in_background(&self, id: &RunId, request: Request) -> Result<()> {
         let ends_the_run =
             request.commands.iter().any(|command| matches!(command, Command::Abort { .. } | Command::Finish { .. }));
+        let only_dismisses = request.commands.iter().any(|command| matches!(command, Command::Dismiss { .. }));
         match self.act_on(id, request)? {
+            Acted::Holding(session) if only_dismisses && !rules::wants_coordinator(&session.coordinator.run) => {}
             Acted::Holding(session) => drop(detach_silently(*session)?),
             Acted::HandedOver => {}
             Acted::AbortWaits(account) => return Err(Error::failed(Kind::HolderIsSuspended, account)),
@@ -109,7 +105,7 @@ impl Service {
     }
 
     pub fn resume_in_background(&self, id: &RunId, request: ResumeRequest) -> Result<()> {
-        detach_silently(self.resume(id, ResumeRequest { wait: true, ..request })?).map(drop)
+        detach_silently(self.resume_with(id, ResumeRequest { wait: true, ..request }, Tools::OfRun)?).map(drop)
     }
 
     /// Fails if the run would refuse the command now, and changes nothing. Front ends call it first, so that nobody is

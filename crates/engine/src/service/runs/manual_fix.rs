@@ -125,7 +125,7 @@ fn landing_under(repo: &Repo, run: &Run, source: &Source) -> Option<Oid> {
 /// How much two commits differ: the lines added and removed, plus one for each file, so that binary files count too.
 fn distance(repo: &Repo, from: &Oid, to: &Oid) -> Result<usize> {
     let mut lines = 0;
-    repo.patch_lines(from, to, &[], |line| {
+    repo.patch_lines(from, to, greenrail_git::PatchOptions::default(), |line| {
         let is_heading = line.starts_with(b"+++ ") || line.starts_with(b"--- ");
         lines += usize::from(!is_heading && matches!(line, [b'+' | b'-', ..] | [b'd', b'i', b'f', b'f', ..]));
         ControlFlow::Continue(())

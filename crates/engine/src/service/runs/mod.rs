@@ -1,6 +1,8 @@
 //! Starts runs, and sends commands to them.
 
+pub(crate) mod actions;
 pub(crate) mod background;
+pub(crate) mod choices;
 pub(crate) mod holder;
 pub(crate) mod land_together;
 pub(crate) mod manual_fix;

@@ -5,7 +5,7 @@ use super::{
     work::{ReadWork, Work},
 };
 use crate::{
-    attachments::Attached,
+    attachments::{Attached, Upload},
     error::{Error, Kind, Result},
     files::path_text,
     journal::now,
@@ -59,13 +59,14 @@ pub struct StartRequest {
     pub include_dirty: bool,
     /// Relative to the service's directory.
     pub attach: Vec<PathBuf>,
+    pub uploads: Vec<Upload>,
     pub options: Options,
 }
 
 impl StartRequest {
     /// A request that starts from the commit at HEAD, with the graph's id or a generated one.
     pub fn of(work: Work, options: Options) -> Self {
-        Self { work, id: None, base: None, include_dirty: false, attach: Vec::new(), options }
+        Self { work, id: None, base: None, include_dirty: false, attach: Vec::new(), uploads: Vec::new(), options }
     }
 }
 
@@ -123,7 +124,7 @@ impl Service {
         let (dirty, start) = in_parallel(find_dirty, || starting_point(&repo, request));
         let StartingPoint { base, target, signer, recent_subjects } = start.map_err(Error::before_any_change)?;
         self.home.require_outside(repo.root())?;
-        let mut attached = Attached::read(&self.dir, &request.attach)?;
+        let mut attached = Attached::read(&self.dir, &request.attach, &request.uploads)?;
         let mut options = Options { signer: Some(signer), recent_subjects, ..request.options.clone() };
         let uncommitted = if request.include_dirty { repo.dirty_paths()? } else { Vec::new() };
         options.flags.folder = self.subfolder(&repo, &base, &uncommitted);

@@ -12,7 +12,9 @@ use crate::{
     nested_run::refuse_inside_a_run,
     notify::Notifier,
     panes::Panes,
-    pool, self_command,
+    pool,
+    run_tools::{self, Tools},
+    self_command,
     service::{
         Service,
         config::{secrets::secrets_in, settings::STORE_VARIABLE},
@@ -94,7 +96,9 @@ impl Service {
         let journal = Journal::create(store.clone(), key, &run, &records)?;
         prepared.log.open(&self.home, &run.spec().id);
         pins::create_run_branch(&repo, &run).map_err(|error| resumable(error, &run.spec().id))?;
-        let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run);
+        run_tools::keep(&self.home, run.id());
+        let variables = environment::user_variables();
+        let mut coordinator = Coordinator::new(self.home.clone(), store, guard, journal, repo, run, variables);
         coordinator.queue_progress(&records);
         Ok(Session { service: self.clone(), coordinator, log: prepared.log })
     }
@@ -119,7 +123,7 @@ impl Service {
         Self::open(Path::new("."), std::env::var_os(CONFIG_FILE).as_deref().map(Path::new))
     }
 
-    pub(crate) fn take_over(&self, id: &RunId, guard: StoreGuard, log: RunLog) -> Result<Session> {
+    pub(crate) fn take_over(&self, id: &RunId, guard: StoreGuard, log: RunLog, tools: Tools) -> Result<Session> {
         let _in_run = log.span().entered();
         debug!("taking the run over");
         let store = self.store()?;
@@ -131,9 +135,10 @@ impl Service {
             cluster::restore(&cluster, &repo, &run)?;
         }
         pins::restore(&repo, &run)?;
+        let variables = run_tools::variables(&self.home, id, tools);
         Ok(Session {
             service: self.clone(),
-            coordinator: Coordinator::new(self.home.clone(), store, guard, journal, repo, run),
+            coordinator: Coordinator::new(self.home.clone(), store, guard, journal, repo, run, variables),
             log,
         })
     }
@@ -253,7 +258,8 @@ pub(crate) fn coordinate_detached(id: &RunId) -> Result<()> {
     let service = Service::of_detached_process()?;
     let log = RunLog::of(&service.home, id);
     let _in_run = log.span().entered();
-    let session = service.store()?.hold(id)?.map(|guard| service.take_over(id, guard, log)).transpose()?;
+    let session =
+        service.store()?.hold(id)?.map(|guard| service.take_over(id, guard, log, Tools::OfRun)).transpose()?;
     if let Some(session) = &session {
         session.interrupt_on_signals()?;
     }

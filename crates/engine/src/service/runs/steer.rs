@@ -11,6 +11,7 @@ use crate::{
     log::{OrLog, RunLog},
     nested_run::refuse_inside_a_run,
     request::{Remember, Reply, Request},
+    run_tools::{self, Tools},
     service::{Service, config::resolve::fit_to_open_files},
     user_text,
     worker::{RunConfig, Worker},
@@ -97,7 +98,7 @@ impl Service {
                 if !is_for_here && store.queue().is_some() && self.repo_of(&self.load(id)?).is_err() {
                     return self.record_without_repository(id, &guard, request).map(|()| Acted::HandedOver);
                 }
-                let mut session = self.take_over(id, guard, log)?;
+                let mut session = self.take_over(id, guard, log, Tools::OfRun)?;
                 session.coordinator.apply_request(request, None)?;
                 return Ok(Acted::Holding(Box::new(session)));
             }
@@ -157,10 +158,15 @@ impl Service {
         })
     }
 
-    /// Takes the run over, unless another process holds it. Either all of the request takes effect, or none of it.
+    /// Takes the run over, unless another process holds it. Either all of the request takes effect, or none of it. The
+    /// run has this process's tools from now on, since to resume in another shell is how a user changes them.
     pub fn resume(&self, id: &RunId, request: ResumeRequest) -> Result<Session> {
+        self.resume_with(id, request, Tools::OfThisProcess).inspect(|_| run_tools::keep(&self.home, id))
+    }
+
+    pub(super) fn resume_with(&self, id: &RunId, request: ResumeRequest, tools: Tools) -> Result<Session> {
         self.with_run_log(id, |log| {
-            let session = self.take_over(id, self.hold_or_refuse(id)?, log)?;
+            let session = self.take_over(id, self.hold_or_refuse(id)?, log, tools)?;
             self.apply_resume_request(session, request)
         })
     }
@@ -252,6 +258,7 @@ impl Service {
 
     pub(crate) fn idle_worker(&self, run: &Run, repo: Repo) -> Result<Worker> {
         let store = StoreKind::of(&*self.store()?);
-        Ok(Worker::new(self.home.clone(), repo, run.spec().id.clone(), store, Arc::new(drop)))
+        let variables = run_tools::variables(&self.home, run.id(), Tools::OfRun);
+        Ok(Worker::with_variables(self.home.clone(), repo, run.id().clone(), store, Arc::new(drop), variables))
     }
 }

@@ -1,20 +1,128 @@
 //! The dashboard's forms, one for each action that a run offers. A form holds its action as JSON in `data-action`, and
 //! the browser sends that back unchanged.
 
-use super::RunPage;
-use crate::pages::{MAX_ENTRIES, dollars, plan};
-use greenrail_core::cause::WaitKind;
-use greenrail_types::text;
-use greenrail_view::{Action, WaitView};
+use super::{RunPage, optional, several};
+use greenrail_core::approval::Approval;
+use greenrail_types::ids::TaskId;
+use greenrail_view::{Action, ActionWords, Cap, TaskState, TaskView};
 use maud::{Markup, html};
 use serde_json::json;
 
+/// Names the form of an action, and the draft of what is typed into it. It has no version, since neither may be lost
+/// when that grows.
+fn form_id(action: &Action) -> String {
+    let fields = json!(action);
+    let parts = ["type", "task", "decision"].into_iter().filter_map(|name| fields[name].as_str());
+    parts.collect::<Vec<_>>().join("-").replace('_', "-")
+}
+
+/// Whether a slip of the hand would cost the user something.
+fn needs_confirming(action: &Action) -> bool {
+    use Action::{Abort, Delete, Land, RetryAll, Skip, Stop, Undo};
+    matches!(action, Land { .. } | Undo | Abort | Stop { .. } | Skip { .. } | RetryAll | Delete { .. })
+}
+
 impl RunPage<'_> {
-    /// The browser asks the `confirm` question before it sends the form, and shows the `done` message afterwards.
-    fn form(&self, id: &str, action: &Action, confirm: Option<&str>, done: &str, fields: Markup) -> Markup {
+    pub(super) fn form_with(&self, id: &str, action: &Action, fields: Markup) -> Markup {
+        let ActionWords { name, effect } = self.live.words_for(action);
+        let aborts = *action == Action::Dismiss && !self.run().state.has_ended();
+        let question = (aborts || needs_confirming(action)).then(|| format!("{name}? {effect}"));
         html! {
-            form id=(id) data-run=(self.run().id) data-action=(json!(action).to_string()) data-confirm=[confirm] data-done=(done) {
-                (fields)
+            form id=(id) data-post={ "/runs/" (self.run().id) "/actions" } data-action=(json!(action).to_string())
+                data-confirm=[question] data-done={ "Sent: " (name) } { (fields) }
+        }
+    }
+
+    /// The usual form of an action.
+    pub(super) fn form(&self, action: &Action) -> Markup {
+        use Action::{Abort, Approve, Delete, Finalize, Land, RaiseCap, Resume, Retry, Verify};
+        if let Action::Publish { .. } = action {
+            return several::publish_form(self.run());
+        }
+        let ActionWords { name, effect } = self.live.words_for(action);
+        let is_primary =
+            matches!(action, Approve { .. } | RaiseCap { .. } | Resume | Finalize | Land { partial: false, .. });
+        let fields = html! {
+            @match action {
+                Approve { approval: Approval::Delivery, .. } => { (optional("text", "The commit's message (optional)")) }
+                RaiseCap { cap } => { (self.cap_field(*cap)) }
+                Retry { .. } => { (optional("text", "Anything to tell the agent (optional)")) }
+                Verify { .. } => { (optional("text", "Or your own fix: a commit or a folder")) }
+                Land { .. } if self.run().target.is_none() => {
+                    input name="branch" required aria-label="The branch to land on" placeholder="The branch to land on";
+                }
+                _ => {}
+            }
+            button.primary[is_primary].danger[matches!(action, Abort | Delete { .. })] title=(effect) { (name) }
+            @if let RaiseCap { .. } = action { span.faint { (effect) } }
+        };
+        self.form_with(&form_id(action), action, fields)
+    }
+
+    fn cap_field(&self, cap: Cap) -> Markup {
+        let label = match cap {
+            Cap::Cost => "The new cap, in USD",
+            Cap::Tokens => "The new cap, in tokens",
+            Cap::Time => "The new limit, such as 90m",
+        };
+        let likely = self.live.suggested_caps.map(|caps| caps.likely(cap));
+        html! { label { (label) " " input.short name="text" required value=[likely] autocomplete="off"; } }
+    }
+
+    /// The actions that are not in the card of a wait.
+    fn own_actions(&self) -> impl Iterator<Item = &Action> {
+        self.live.actions.iter().filter(|action| !self.run().waiting.iter().any(|wait| action.ends_wait_of(wait.kind)))
+    }
+
+    /// The buttons beside the title.
+    pub(super) fn buttons(&self) -> Markup {
+        use Action::{Abort, Dismiss, Finalize, Land, Restore, Resume, RetryAll};
+        let has_ended = self.run().state.has_ended();
+        let shown = self.own_actions().filter(|action| match action {
+            Dismiss => has_ended,
+            other => matches!(other, Resume | Finalize | Land { .. } | RetryAll | Abort | Restore),
+        });
+        html! { div.buttons id="buttons" { @for action in shown { (self.form(action)) } } }
+    }
+
+    /// The actions that need fields, and the rare ones. Each opens from a line under the title.
+    pub(super) fn panels(&self) -> Markup {
+        use Action::{Delete, Dismiss, Land, Publish, ReloadConfig, TakeRemarks, Undo};
+        let rare: Vec<_> = (self.own_actions())
+            .filter(|action| match action {
+                Dismiss => !self.run().state.has_ended(),
+                other => matches!(other, ReloadConfig | TakeRemarks | Undo | Delete { .. }),
+            })
+            .collect();
+        html! {
+            div.panels id="panels" {
+                (self.followup(None))
+                @for action in self.own_actions() {
+                    @match action {
+                        Publish { .. } => { (panel("publish", "Publish", self.form(action))) }
+                        Land { .. } if self.run().target.is_some() => { (panel("land", "Land in another way", self.other_landing(action))) }
+                        _ => {}
+                    }
+                }
+                @if !rare.is_empty() {
+                    (panel("more", "More", html! { @for action in rare {
+                        div.facts { (self.form(action)) span { (self.live.words_for(action).effect) } }
+                    } }))
+                }
+            }
+        }
+    }
+
+    /// It has no question, since what landing does depends on the branch that is typed. The form itself is the second step.
+    fn other_landing(&self, action: &Action) -> Markup {
+        let name = self.live.words_for(action).name;
+        html! {
+            form id="land-otherwise" data-post={ "/runs/" (self.run().id) "/actions" } data-action=(json!(action).to_string())
+                data-done={ "Sent: " (name) } {
+                textarea name="text" rows="2" aria-label="The message of the one commit" placeholder="Land one commit with this message (optional)" {}
+                (optional("branch", "Land on another branch (optional)"))
+                label { input type="checkbox" name="squash"; " One commit" }
+                button.primary { (name) " in this way" }
             }
         }
     }
@@ -23,118 +131,29 @@ impl RunPage<'_> {
         self.live.actions.contains(&Action::Followup { task: None })
     }
 
-    /// The buttons for the actions that need no text.
-    pub(super) fn buttons(&self) -> Markup {
-        let target = self.run().target.as_deref().unwrap_or_default();
-        let button = |action: &Action| match action {
-            Action::Resume => self.form("resume", action, None, "Resumed.", html! { button.primary { "Resume" } }),
-            Action::Land { partial, .. } => {
-                let (name, what) =
-                    if *partial { ("Land finished tasks", "only the finished tasks") } else { ("Land", "this run") };
-                let ask = format!("Land {what} on {target}? This moves your branch and your checkout.");
-                self.form("land", action, Some(&ask), "Landing.", html! { button.primary[!*partial] { (name) } })
-            }
-            Action::Abort => {
-                let ask = "Abort this run? Its agents are stopped, and their work is kept.";
-                self.form("abort", action, Some(ask), "Aborted.", html! { button.danger { "Abort" } })
-            }
-            _ => html! {},
-        };
-        html! { div.buttons id="buttons" { @for action in &self.live.actions { (button(action)) } } }
-    }
-
-    pub(super) fn followup(&self, task: Option<&str>) -> Markup {
-        let id = task.map_or("followup".into(), |task| format!("followup-on-{task}"));
+    fn followup(&self, task: Option<&TaskView>) -> Markup {
+        let action = Action::Followup { task: task.map(|task| TaskId::new(&task.id)) };
+        let ActionWords { name, effect } = self.live.words_for(&action);
+        let id = form_id(&action);
         let fields = html! {
-            textarea name="text" rows="3" required aria-label="What should change?" placeholder="What should change?" {}
+            textarea name="text" rows="3" required aria-label=(effect) placeholder=(effect) {}
             button.primary { "Send follow-up" }
+            @if task.is_some_and(|task| task.state == TaskState::Running) {
+                label { input type="checkbox" name="now"; " Interrupt its agent now" }
+            }
         };
-        let action = Action::Followup { task: task.map(greenrail_types::ids::TaskId::new) };
-        html! {
-            @if self.offers_followup() {
-                details.followup id={ "details-" (id) } {
-                    summary { "Follow up" @if let Some(task) = task { " on " (task) } }
-                    (self.form(&id, &action, None, "The follow-up is queued.", fields))
-                }
-            }
-        }
+        html! { @if self.offers_followup() { (panel(&id, &name, self.form_with(&id, &action, fields))) } }
     }
 
-    pub(super) fn retry(&self, task: &str) -> Markup {
-        let is_for_task = |action: &&Action| matches!(action, Action::Retry { task: which } if which.as_str() == task);
-        let fields = html! {
-            input name="text" aria-label="Anything to tell the agent" placeholder="Anything to tell the agent (optional)";
-            button.primary { "Retry " (task) }
-        };
-        let action = self.live.actions.iter().find(is_for_task);
-        action
-            .map(|action| self.form(&format!("retry-{task}"), action, None, "Trying again.", fields))
-            .unwrap_or_default()
+    pub(super) fn task_forms(&self, task: &TaskView) -> Markup {
+        html! { div.buttons id={ "actions-" (task.id) } { @for action in task.actions() { (self.form(&action)) } } }
     }
 
-    /// A card for each thing that the run waits for.
-    pub(super) fn waits(&self) -> Markup {
-        html! {
-            div id="waits" {
-                @for wait in self.run().waiting.iter().take(MAX_ENTRIES) {
-                    section.card.need.waiting id={ "wait-" (wait.id.as_str()) } {
-                        h2 {
-                            @if wait.kind == WaitKind::Decision { "A question" } @else { "Waiting: " (wait.kind.to_string()) }
-                            @if !wait.tasks.is_empty() { " " span.faint { (text::list(&wait.tasks)) } }
-                        }
-                        p.prose { (wait.question) }
-                        @if wait.kind == WaitKind::Plan {
-                            div.plan tabindex="0" { (plan::plan(self.plan)) }
-                            // The plan shows the cost at its end too, but that may be scrolled out of view.
-                            p id="projected" { "Projected cost: " (plan::projected_cost(self.plan)) }
-                        }
-                        (self.resolution(wait))
-                    }
-                }
-            }
-        }
+    pub(super) fn task_followup(&self, task: &TaskView) -> Markup {
+        html! { div.panels id="task-panels" { (self.followup(Some(task))) } }
     }
+}
 
-    /// The form that ends a wait. If the dashboard has none for it, this shows the commands to run instead.
-    fn resolution(&self, wait: &WaitView) -> Markup {
-        use WaitKind::{Budget, Delivery, Plan};
-        let form = self.live.actions.iter().find_map(|action| match (action, wait.kind) {
-            (Action::Answer { decision }, _) if *decision == wait.id => Some(self.answer(wait, action)),
-            (Action::Approve { version, .. }, Plan | Delivery) => {
-                let fields = html! { button.primary { "Approve version " (version) } };
-                Some(self.form(&format!("approve-{version}"), action, None, "Approved.", fields))
-            }
-            (Action::RaiseCap, Budget) => {
-                let hint = format!("A cap above {}", dollars(self.run().max_cost_usd));
-                let fields = html! {
-                    input name="text" inputmode="decimal" required aria-label="The new cap, in USD" placeholder=(hint);
-                    button.primary { "Raise the cap" }
-                };
-                Some(self.form("raise-cap", action, None, "The cap is raised.", fields))
-            }
-            _ => None,
-        });
-        form.unwrap_or_else(|| html! { @for command in self.run().next.iter().take(3) { p { code { (command) } } } })
-    }
-
-    fn answer(&self, wait: &WaitView, action: &Action) -> Markup {
-        let asked = self.live.report.decisions.iter().find(|decision| decision.id == wait.id.as_str());
-        let gates = asked.map(|asked| text::list(&asked.hard_gates)).filter(|gates| !gates.is_empty());
-        let hint = if wait.is_from_greenrail { "Pick yes or no" } else { "Pick an option, or write your own answer" };
-        let fields = html! {
-            @if let Some(gates) = &gates { p.warning { "Only you can decide this: " (gates) } }
-            div.options {
-                @for option in &wait.options {
-                    button type="button" data-answer=(option) {
-                        (option)
-                        @if wait.recommended.as_ref() == Some(option) { " " span.faint { "(recommended by the agent)" } }
-                    }
-                }
-            }
-            textarea name="text" rows="2" required aria-label="Your answer" placeholder=(hint) {}
-            button.primary { "Answer" }
-            label { input type="checkbox" name="remember" checked; " Remember for this repository" }
-        };
-        self.form(&format!("answer-{}", wait.id), action, None, "Answered.", fields)
-    }
+fn panel(id: &str, name: &str, content: Markup) -> Markup {
+    html! { details id={ "details-" (id) } { summary { (name) } (content) } }
 }

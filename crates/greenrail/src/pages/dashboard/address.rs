@@ -15,6 +15,10 @@ pub(crate) struct Address {
     pub job: Option<u32>,
     /// If set, only the tasks in this state are listed.
     pub state: Option<TaskState>,
+    /// For the diff: shows only what has changed since this review of the user's, counted from 1.
+    pub since: Option<usize>,
+    /// For the list of runs: shows only those that share a backlog with this run.
+    pub backlog: Option<String>,
     pub page: usize,
 }
 
@@ -44,19 +48,21 @@ impl Address {
 
     /// The link to this address. Ids hold no characters that would need escaping.
     pub(super) fn href(&self) -> String {
-        let Self { run, tab, task, job, state, page } = self;
+        let Self { run, tab, task, job, state, since, page, .. } = self;
         let parts = [
             Some(format!("tab={tab}")),
             task.as_ref().map(|task| format!("task={task}")),
             job.map(|job| format!("job={job}")),
             state.map(|state| format!("state={state}")),
+            since.map(|review| format!("since={review}")),
             (*page > 0).then(|| format!("page={page}")),
         ];
         format!("#/runs/{run}?{}", parts.into_iter().flatten().collect::<Vec<_>>().join("&"))
     }
 
     pub(super) fn on_page(&self, page: usize) -> String {
-        Self { page, ..self.clone() }.href()
+        // The list of jobs opens at the page that has the chosen job.
+        Self { page, job: None, ..self.clone() }.href()
     }
 }
 

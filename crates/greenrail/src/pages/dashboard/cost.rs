@@ -75,9 +75,9 @@ impl RunPage<'_> {
 fn table(name: &str, shares: &[(&str, Share)], whole_usd: f64) -> Markup {
     html! {
         div.scroll { table.costs {
-            thead { tr { th { (name) } th.number { "Calls" } th.number { "Tokens" } th.number { "Cost" } th.wide { "Share" } } }
+            thead { tr { th.name { (name) } th.number { "Calls" } th.number { "Tokens" } th.number { "Cost" } th.wide { "Share" } } }
             tbody { @for (name, share) in shares { tr {
-                td { (name) }
+                td.name { (name) }
                 td.number { (share.calls) }
                 td.number { (thousands(share.tokens)) }
                 td.number { (share.cost()) }

@@ -1,14 +1,14 @@
 //! The frame of the dashboard's page about one run: its header, what it waits for, and the tab that is open.
 
-use super::{RunPage, Tab, badge, moment, paged};
+use super::{RunPage, Tab, badge, moment, paged, runs};
 use crate::pages::{
     Language::English,
     dollars,
     drawing::{self, Span},
-    one_line, report, run_cost,
+    files, report, run_cost,
     words::Words,
 };
-use greenrail_types::time::Millis;
+use greenrail_types::{text, time::Millis};
 use greenrail_view::{RunView, TaskView};
 use maud::{Markup, Render, html};
 use std::collections::HashSet;
@@ -22,20 +22,28 @@ const TABS: [(Tab, &str); 6] = [
     (Tab::Report, "Report"),
 ];
 
+const TITLE_CHARS: usize = 120;
+
+/// Changes whenever a refusal that the page shows may have stopped being true.
+pub(crate) fn stamp(run: &RunView) -> String {
+    format!("{}-{}", run.state, run.version)
+}
+
 impl Render for RunPage<'_> {
     fn render(&self) -> Markup {
         let run = self.run();
         let tab = self.address.tab;
         html! {
-            div id={ "run-" (run.id) } data-title={ (run.id) ": " (run.state.to_string()) } {
+            div id={ "run-" (run.id) } data-title={ (run.id) ": " (run.state.to_string()) } data-stamp=(stamp(run))
+                data-scope={ (run.id) "@" (run.started) } data-taken=(self.live.taken_keys.join(" ")) {
                 (self.head())
                 (self.waits())
                 nav.tabs id="tabs" aria-label="Views of this run" {
                     @for (each, name) in TABS {
-                        a href=(self.address.at(each, None).href()) aria-current=[(each == tab).then_some("page")] { (name) }
+                        a id={ "to-" (each.to_string()) } href=(self.address.at(each, None).href()) aria-current=[(each == tab).then_some("page")] { (name) }
                     }
                 }
-                div id={ "tab-" (tab.to_string()) } {
+                div.tab id={ "tab-" (tab.to_string()) } {
                     @match tab {
                         Tab::Overview => { (self.overview()) }
                         Tab::Timeline => { (self.timeline()) }
@@ -70,13 +78,19 @@ impl RunPage<'_> {
         let run = self.run();
         let budget = &self.live.budget;
         let done = run.tasks_done();
+        let title = text::head(run.goal.trim().lines().next().unwrap_or(&run.id), TITLE_CHARS);
         let since = if self.live.active.is_empty() { 0 } else { self.now_ms.saturating_sub(self.live.updated_ms) };
         html! {
             header.run id="head" {
                 div {
-                    h1 { (run.id) " " (badge(run.state, &English.run_state(run).text)) }
-                    p.goal { (one_line(&run.goal, 600)) }
+                    h1 { span.goal { (title) } " " (badge(run.state, &English.run_state(run).text)) }
+                    @if title != run.goal.trim() {
+                        details id="whole-goal" { summary { "The whole goal" } p.prose { (run.goal.trim()) } }
+                    }
                     p.facts {
+                        span { (runs::repository_name(run)) }
+                        @if run.backlog.is_some() { a href={ "#/runs?backlog=" (run.id) } { "Its backlog" } }
+                        @if let Some(size) = run.size { span { (files::total(English, size)) } }
                         span { (done) " of " (run.tasks.len()) " tasks done" }
                         span {
                             meter value=(budget.spent_usd) max=(budget.cap_usd) aria-label="Spent of the cap" {}
@@ -92,7 +106,7 @@ impl RunPage<'_> {
                 }
                 (self.buttons())
             }
-            (self.followup(None))
+            (self.panels())
         }
     }
 
@@ -104,6 +118,6 @@ impl RunPage<'_> {
             on_other_pages.remove(&task.id);
         }
         let shows = |span: &Span| span.tasks.is_empty() || span.tasks.iter().any(|task| !on_other_pages.contains(task));
-        html! { section { h2 { "Where the time went" } (drawing::timeline(&self.spans(), shows, self.address, self.live.report.language)) (pager) } }
+        html! { section id="timeline" { div.heading { h2 { "Where the time went" } (pager) } (drawing::timeline(&self.spans(), shows, self.address, self.live.report.language)) (pager) } }
     }
 }

@@ -1,55 +1,55 @@
-//! The dashboard's first page: the runs that need the user, and the list of all runs.
+//! The dashboard's lists of runs: the first page, with the runs that need the user, and the page of one backlog.
 
-use super::{badge, moment, paged};
+use super::{badge, moment, paged, several, start, with_moments, with_rest};
 use crate::pages::{
     LINE_CHARS,
     Language::English,
-    MAX_ENTRIES, one_line, run_cost,
+    one_line, run_cost,
+    several::merits,
     words::{Words, count},
 };
+use greenrail_core::cause::WaitKind;
 use greenrail_engine::Repository;
-use greenrail_types::check::Argv;
-use greenrail_view::{RunState, RunView};
+use greenrail_view::{Cost, RunState, RunView};
 use maud::{Markup, html};
-use std::path::Path;
+use std::{collections::HashSet, path::Path};
 
-/// `here` is the repository that the server was started in, if that is not registered.
-pub(crate) fn runs(runs: &[RunView], known: &[Repository], here: Option<&Repository>, page: usize) -> Markup {
-    let mut inbox: Vec<_> = runs.iter().map(|run| (run, run.needs())).filter(|(_, needs)| !needs.is_empty()).collect();
+const INBOX_SHOWN: usize = 20;
+const BACKLOGS_SHOWN: usize = 3;
+const NEEDS_SHOWN: usize = 3;
+
+/// Whether the runs of a table can be ticked, and say what they need.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rows {
+    ToActOn,
+    ToRead,
+}
+
+pub(crate) fn runs(runs: &[RunView], known: &[Repository], page: usize) -> Markup {
+    let mut inbox: Vec<_> = runs.iter().filter(|run| !run.needs().is_empty()).collect();
     // Runs that wait come first, because they lose time, and failed runs come last. `false` sorts before `true`.
-    inbox.sort_by_key(|(run, _)| (run.waiting.is_empty(), run.state == RunState::Failed));
+    inbox.sort_by_key(|run| (run.waiting.is_empty(), run.state == RunState::Failed));
     let title = if inbox.is_empty() { "Runs".into() } else { format!("({}) Runs", inbox.len()) };
     let (shown, pager) = paged(runs, page, |page| format!("#/runs?page={page}"));
     html! {
-        div id="runs" data-title=(title) {
+        div id="runs" data-title=(title) data-scope="runs" {
             h1 { "Runs" }
-            @if (known.is_empty() && runs.is_empty()) || here.is_some() { (how_to_register(here)) }
-            @if runs.is_empty() && !known.is_empty() {
-                section.card id="no-runs" {
-                    h2 { "No runs yet" }
-                    p { "Start one in a registered repository, and it shows here at once:" }
-                    pre { "greenrail run \"Fix the failing test\"" }
-                    ul { @for repository in known { li { (repository.name) " " span.faint { (repository.path) } } } }
-                }
+            @if known.is_empty() { (how_to_reach_a_repository()) } @else {
+                details.start id="details-start" open[inbox.is_empty()] { summary { "Start a run" } (start::form(known)) }
             }
             @if !runs.is_empty() {
                 section id="inbox" aria-label="Needs you" {
                     h2 { "Needs you" }
-                    @if inbox.is_empty() { p.faint { "Nothing." } }
-                    @for (run, needs) in inbox.iter().take(MAX_ENTRIES) {
-                        a id={ "need-" (run.id) } class={ "card need " @if run.state.has_ended() { (run.state.to_string()) } @else { "waiting" } } href={ "#/runs/" (run.id) } {
-                            div { strong { (run.id) } " " (badge(run.state, &English.run_state(run).text)) }
-                            div { @for need in needs.iter().take(3) { div { (need) } } }
-                        }
+                    @if inbox.is_empty() { p.faint { "Nothing." } } @else {
+                        (several::form("act-on-inbox", html! { div.rows {
+                            (head()) (with_rest("inbox", INBOX_SHOWN, inbox.iter().map(|run| row(run, Rows::ToActOn))))
+                        } }))
                     }
-                    @if inbox.len() > MAX_ENTRIES { p.faint { "… and " (count(inbox.len() - MAX_ENTRIES, "more run")) } }
                 }
+                (backlogs(runs))
                 section id="all-runs" {
                     h2 { "All runs" }
-                    div.scroll { table {
-                        thead { tr { th { "Run" } th { "State" } th { "Tasks" } th.number { "Cost" } th.wide { "Started" } } }
-                        tbody { @for run in shown { (row(run)) } }
-                    } }
+                    div.rows.to-read { (head()) @for run in shown { (row(run, Rows::ToRead)) } }
                     (pager)
                 }
             }
@@ -57,42 +57,102 @@ pub(crate) fn runs(runs: &[RunView], known: &[Repository], here: Option<&Reposit
     }
 }
 
-fn folder(path: &str) -> String {
-    Path::new(path).file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-fn row(run: &RunView) -> Markup {
-    let done = run.tasks_done();
+fn backlogs(runs: &[RunView]) -> Markup {
+    let mut seen = HashSet::new();
+    let newest: Vec<_> = runs.iter().filter(|run| run.backlog.is_some() && seen.insert(&run.backlog)).collect();
+    let entry = |newest: &&RunView| {
+        let members: Vec<_> = runs.iter().filter(|run| run.backlog == newest.backlog).collect();
+        html! {
+            a.card id={ "backlog-" (newest.id) } href={ "#/runs?backlog=" (newest.id) } {
+                div.facts { strong { (count(members.len(), "run")) " in " (repository_name(newest)) } (totals(&members)) }
+            }
+        }
+    };
     html! {
-        tr id={ "row-" (run.id) } {
-            td.grows {
-                a.strong href={ "#/runs/" (run.id) } { (run.id) } " " span.faint { (folder(&run.repository)) }
-                div { (one_line(&run.goal, LINE_CHARS)) }
-            }
-            td { (badge(run.state, &English.run_state(run).text)) }
-            @if run.state == RunState::Unreadable {
-                td { "?" }
-                td.number { "?" }
-            } @else {
-                td { (done) "/" (run.tasks.len()) }
-                td.number { (run_cost(English, run)) }
-            }
-            td.wide { (moment(&run.started)) }
+        @if !newest.is_empty() {
+            section id="backlogs" { h2 { "Backlogs" } (with_rest("backlogs", BACKLOGS_SHOWN, newest.iter().map(entry))) }
         }
     }
 }
 
-fn how_to_register(here: Option<&Repository>) -> Markup {
-    let command = here.map_or("--name NAME --path PATH".into(), |here| {
-        let name: String = folder(&here.path).chars().filter(|letter| letter.is_alphanumeric()).collect();
-        let name = if name.is_empty() { "repo".into() } else { name };
-        Argv(vec!["--name".into(), name, "--path".into(), here.path.clone()]).to_string()
-    });
+/// `runs` are the backlog's, newest first, and `planned` is how many it has with those that have not started.
+pub(crate) fn backlog(runs: &[&RunView], planned: usize) -> Markup {
+    let not_started = planned.saturating_sub(runs.len());
+    html! {
+        div id="backlog" data-title="Backlog" data-scope="runs" {
+            h1 { "Backlog" @if let Some(run) = runs.first() { " in " (repository_name(run)) } }
+            @if runs.is_empty() { p.faint { "No run of this backlog has started yet." } } @else {
+                p.facts { (totals(runs)) @if not_started > 0 { span { (not_started) " not started" } } }
+                (several::form("act-on-backlog", html! { div.rows { (head()) @for run in runs.iter().rev() { (row(run, Rows::ToActOn)) } } }))
+            }
+        }
+    }
+}
+
+/// How many of these runs are in each state, what they have cost, and when the first started.
+fn totals(runs: &[&RunView]) -> Markup {
+    let mut states: Vec<_> = runs.iter().map(|run| run.state.to_string()).collect();
+    states.sort();
+    html! {
+        span.chips { @for same in states.chunk_by(String::eq) { (badge(&same[0], &format!("{} {}", same.len(), same[0]))) } }
+        span { (runs.iter().copied().map(Cost::of_run).sum::<Cost>().in_language(English)) }
+        @if let Some(first) = runs.last() { (moment(&first.started)) }
+    }
+}
+
+pub(super) fn repository_name(run: &RunView) -> String {
+    Path::new(&run.repository).file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn head() -> Markup {
+    html! { div.row.head { span {} span { "Goal" } span { "State" } span { "Proof" } span { "Size" } span.number { "Cost" } } }
+}
+
+fn row(run: &RunView, rows: Rows) -> Markup {
+    let [proof, size, _] = merits(run);
+    let is_known = run.state != RunState::Unreadable;
+    let goal = if run.goal.trim().is_empty() { run.id.clone() } else { one_line(&run.goal, LINE_CHARS) };
+    html! {
+        div.row id={ @if rows == Rows::ToActOn { "need-" } @else { "row-" } (run.id) } {
+            span.tick { @if rows == Rows::ToActOn && is_known {
+                input type="checkbox" name="runs" value=(run.id) aria-label={ "Choose " (run.id) } data-ready[run.is_ready_to_land()];
+            } }
+            div.about {
+                a.strong href={ "#/runs/" (run.id) } { (goal) }
+                div.facts {
+                    span { (run.id) } span title=(run.repository) { (repository_name(run)) }
+                    @if is_known && !run.state.has_ended() { span { (run.tasks_done()) " of " (run.tasks.len()) " tasks done" } }
+                    @if !run.warnings.is_empty() && is_known { span.warning { (count(run.warnings.len(), "warning")) } }
+                    (moment(&run.started))
+                }
+                @if rows == Rows::ToActOn { (needs(run)) }
+            }
+            span { (badge(run.state, &English.run_state(run).text)) }
+            span data-label="proof" { @if !proof.text.is_empty() {
+                (proof) @if !run.proof.tests.is_empty() { span.faint { " (" (run.proof.tests.len()) ")" } }
+            } }
+            span { (size.text) }
+            span.number { @if is_known { (run_cost(English, run)) } @else { "?" } }
+        }
+    }
+}
+
+fn needs(run: &RunView) -> Markup {
+    let needs = run.needs();
+    let has_times = run.waiting.iter().all(|wait| wait.kind == WaitKind::Quota);
+    html! {
+        @for need in needs.iter().take(NEEDS_SHOWN) { div.needs { @if has_times { (with_moments(need)) } @else { (need) } } }
+        @if needs.len() > NEEDS_SHOWN { div.faint { "And " (needs.len() - NEEDS_SHOWN) " more." } }
+        @if !needs.is_empty() && run.waits_for(WaitKind::Quota) { div.needs { "It goes on when you resume it." } }
+    }
+}
+
+fn how_to_reach_a_repository() -> Markup {
     html! {
         section.card id="register" {
-            h2 { @if here.is_some() { "Show this repository here" } @else { "No repository is registered yet" } }
-            p { "The dashboard reaches only the repositories that you register. Run this, and its runs appear at once:" }
-            pre { "greenrail repo add " (command) }
+            h2 { "There is no repository to start a run in" }
+            p { "Start greenrail serve in a repository. Or register one, and it appears here at once:" }
+            pre { "greenrail repo add --name NAME --path PATH" }
         }
     }
 }

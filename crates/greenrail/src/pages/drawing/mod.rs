@@ -6,7 +6,7 @@ mod spans;
 mod timeline;
 
 pub(super) use graph::graph;
-pub(super) use spans::{Span, lanes, spans};
+pub(super) use spans::{Span, SpanState, lanes, spans};
 pub(super) use timeline::timeline;
 
 /// The style sheets for these drawings, and for a document that is drawn as HTML.

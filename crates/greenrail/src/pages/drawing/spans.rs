@@ -17,11 +17,18 @@ pub(crate) struct Span<'a> {
     pub name: String,
     /// How the job ended, and what it cost.
     pub outcome: String,
-    pub has_failed: bool,
-    /// Whether the job is still running.
-    pub is_open: bool,
+    pub state: SpanState,
     pub start_ms: u64,
     pub end_ms: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SpanState {
+    Running,
+    Finished,
+    /// It was ended from outside, and so has no verdict.
+    Stopped,
+    Failed,
 }
 
 impl Span<'_> {
@@ -44,7 +51,7 @@ pub(crate) fn spans<'a>(report: &'a Report, active: &'a [Activity], now_ms: Opti
     spans.extend(report.stopped_checks.iter().map(|view| stopped_check(view, language)));
     spans.extend(checking.map(open_check));
     let end = spans.iter().map(|span| span.end_ms).chain(now_ms).max().unwrap_or(0);
-    for span in spans.iter_mut().filter(|span| span.is_open) {
+    for span in spans.iter_mut().filter(|span| span.state == SpanState::Running) {
         span.end_ms = end;
     }
     spans.sort_by_key(|span| (span.start_ms, span.job));
@@ -53,10 +60,11 @@ pub(crate) fn spans<'a>(report: &'a Report, active: &'a [Activity], now_ms: Opti
 
 fn call(call: &CallView, language: Language) -> Span<'_> {
     let cost = Cost::of_call(call).in_language(language);
-    let end = if call.ended_ms.is_some() {
-        language.pick("finished", "終了")
-    } else {
-        language.pick("under way", "実行中")
+    let (state, end) = match call.failure {
+        _ if call.ended_ms.is_none() => (SpanState::Running, language.pick("under way", "実行中").to_owned()),
+        _ if call.stopped => (SpanState::Stopped, language.pick("stopped", "停止").to_owned()),
+        Some(class) => (SpanState::Failed, class.to_string().replace('_', " ")),
+        None => (SpanState::Finished, language.pick("finished", "終了").to_owned()),
     };
     let CallView { role, model, .. } = call;
     Span {
@@ -65,9 +73,8 @@ fn call(call: &CallView, language: Language) -> Span<'_> {
         track: &call.task,
         tasks: slice::from_ref(&call.task),
         name: say!(language, "{role} on {model}", "{role}（{model}）"),
-        outcome: format!("{}, {cost}", call.failure.map_or(end.into(), |class| class.to_string())),
-        has_failed: call.failure.is_some(),
-        is_open: call.ended_ms.is_none(),
+        outcome: format!("{end}, {cost}"),
+        state,
         start_ms: call.started_ms,
         end_ms: call.ended_ms.unwrap_or(call.started_ms),
     }
@@ -109,8 +116,7 @@ fn check(check: &CheckView, language: Language) -> Span<'_> {
         tasks: &check.tasks,
         name: format!("{} {}", language.pick("check", "チェック"), text::headline(&check.name, 80)),
         outcome: outcome(end, &check.behind, language),
-        has_failed: check.end != CheckEnd::Passed,
-        is_open: false,
+        state: if check.end == CheckEnd::Passed { SpanState::Finished } else { SpanState::Failed },
         start_ms: check.ended_ms.saturating_sub(check.took_ms),
         end_ms: check.ended_ms,
     }
@@ -123,9 +129,8 @@ fn stopped_check(check: &StoppedCheckView, language: Language) -> Span<'_> {
         track: track(check.purpose, language),
         tasks: &check.tasks,
         name: format!("{} {}", language.pick("stopped check", "停止したチェック"), text::headline(&check.name, 80)),
-        outcome: outcome(language.pick("no verdict", "判定なし"), &check.behind, language),
-        has_failed: false,
-        is_open: false,
+        outcome: outcome(language.pick("stopped with no verdict", "停止、判定なし"), &check.behind, language),
+        state: SpanState::Stopped,
         start_ms: check.started_ms,
         end_ms: check.ended_ms,
     }
@@ -139,8 +144,7 @@ fn open_check(job: &Activity) -> Span<'_> {
         tasks: &job.tasks,
         name: text::headline(&job.title, 100),
         outcome: "under way".into(),
-        has_failed: false,
-        is_open: true,
+        state: SpanState::Running,
         start_ms: job.started_ms,
         end_ms: job.started_ms,
     }

@@ -1,6 +1,6 @@
 //! Draws the timeline of a run, with a lane for each task's calls, and lanes for the checks.
 
-use super::{Links, Span, lanes};
+use super::{Links, Span, SpanState, lanes};
 use crate::pages::{Language, say};
 use greenrail_types::time::Millis;
 use maud::{Markup, html};
@@ -96,7 +96,7 @@ pub(crate) fn timeline(spans: &[Span], shows: impl Fn(&Span) -> bool, links: &dy
         div.timeline {
             @for lane in lanes(spans.iter().filter(|span| shows(span))) {
                 @let track = lane.first().map(|span| span.track).unwrap_or_default();
-                div.track title=(track) { (track) }
+                div.track { (track) }
                 svg.lane height="24" {
                     @for &(from, to) in &scale.cuts {
                         @let (x, width) = scale.place(from, to);
@@ -116,6 +116,7 @@ pub(crate) fn timeline(spans: &[Span], shows: impl Fn(&Span) -> bool, links: &dy
             span.aide { (language.pick("planner or judge", "プランナーまたは判定役")) }
             span.check { (language.pick("check", "チェック")) }
             span.failed { (language.pick("failed", "失敗")) }
+            span.stopped { (language.pick("stopped", "停止")) }
             @if !scale.cuts.is_empty() { span.pause { (language.pick("a pause, drawn short", "空き時間（短縮表示）")) } }
         }
     }
@@ -130,12 +131,17 @@ fn bar(span: &Span, scale: &Scale, links: &dyn Links, language: Language) -> Mar
     } else {
         name.clone()
     };
+    let class = match span.state {
+        SpanState::Failed => "failed",
+        SpanState::Stopped => "stopped",
+        SpanState::Running | SpanState::Finished => span.kind,
+    };
     html! {
-        a id={ "bar-" (span.job) } class={ "bar " (if span.has_failed { "failed" } else { span.kind }) } href=[links.to_job(span.job)] {
+        a id={ "bar-" (span.job) } class={ "bar " (class) } href=[links.to_job(span.job)] {
             title { (label) ": " (span.outcome) ", " (Millis(span.took_ms()).to_string()) }
             // The nested `svg` element clips the label to its bar.
             svg x=(x) y="3" width=(width) height="18" {
-                rect.open[span.is_open] width="100%" height="18" rx="3" {}
+                rect.open[span.state == SpanState::Running] width="100%" height="18" rx="3" {}
                 @if scale.share(span.took_ms()) > MIN_WIDTH_FOR_LABEL { text x="5" y="13" { (label) } }
             }
         }

@@ -1,6 +1,6 @@
 //! Exports a run's calls and checks in the Trace Event Format, which Perfetto and `chrome://tracing` open.
 
-use crate::pages::drawing::{lanes, spans};
+use crate::pages::drawing::{SpanState, lanes, spans};
 use greenrail_view::Report;
 use serde_json::{Value, json};
 
@@ -20,7 +20,7 @@ pub(crate) fn chrome_trace(report: &Report) -> Value {
             json!({
                 "ph": "X", "name": span.name, "cat": span.kind, "pid": 1, "tid": tid,
                 "ts": (span.start_ms - origin) * 1000, "dur": span.took_ms() * 1000,
-                "args": {"job": span.job, "tasks": span.tasks, "outcome": span.outcome, "failed": span.has_failed},
+                "args": {"job": span.job, "tasks": span.tasks, "outcome": span.outcome, "failed": span.state == SpanState::Failed},
             })
         }));
     }

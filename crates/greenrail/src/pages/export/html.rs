@@ -27,6 +27,7 @@ pub(crate) fn html(report: &Report) -> String {
             }
             body { main {
                 h1 { (run.id) " " (language.run_state(run)) }
+                (report::full(report))
                 @if !tasks.is_empty() {
                     section { h2 { (language.pick("Graph", "タスクグラフ")) } (drawing::graph(&tasks, &NoLinks, language)) }
                 }
@@ -34,7 +35,6 @@ pub(crate) fn html(report: &Report) -> String {
                     h2 { (language.pick("Timeline", "タイムライン")) }
                     (drawing::timeline(&drawing::spans(report.localized(), &[], None), |_| true, &NoLinks, language))
                 }
-                (report::full(report))
             } }
         }
     }) + "\n"

@@ -29,7 +29,7 @@ impl ReportPage<'_> {
         for decision in self.report.decisions.iter().filter(|decision| decision.step == Some(DecisionStep::User)) {
             let mut how = language.front_end(decision.via).to_owned();
             if !decision.hard_gates.is_empty() {
-                let gates = language.list(&decision.hard_gates);
+                let gates = language.hard_gates(&decision.hard_gates);
                 how += &say!(language, "; hard gate: {gates}", "、ハードゲート: {gates}");
             }
             self.decision(&mut section, decision, &how);

@@ -7,10 +7,12 @@ use crate::{
 };
 use greenrail_core::cause::CheckEnd;
 use greenrail_types::{graph::TaskKind, text, time::Millis};
-use greenrail_view::{CheckPurpose, CheckView, CriterionView, FindingView, RunState, TaskOrigin, TaskView};
+use greenrail_view::{
+    CheckPurpose, CheckView, CriterionView, FindingView, ModelReview, RunState, TaskOrigin, TaskView,
+};
 use std::collections::HashSet;
 
-/// The most characters shown of an answer that is not the purpose of the run, such as a reviewer's.
+/// The most characters shown of an answer that is not the purpose of the run, and of a review.
 const SECONDARY_ANSWER_CHARS: usize = 600;
 
 impl ReportPage<'_> {
@@ -83,6 +85,22 @@ impl ReportPage<'_> {
         section
     }
 
+    /// What [`Self::verified`] does not have: the words of reviews, and the findings of judges that refused.
+    pub(super) fn reviews(&self) -> Section {
+        let language = self.language;
+        let mut section = self.section("What reviewers said", "レビューの内容");
+        let reviews = self.report.model_reviews().into_iter().filter(|review| !review.words.is_empty());
+        section.limited_list(language, reviews, |section, ModelReview { task, model, has_passed, words, .. }| {
+            section.item(if has_passed {
+                say!(language, "{task}: passed by {model}", "{task}: {model} が合格と判定")
+            } else {
+                say!(language, "{task}: refused by {model}", "{task}: {model} が不合格と判定")
+            });
+            section.quote(&text::head(&words.join("\n"), SECONDARY_ANSWER_CHARS));
+        });
+        section
+    }
+
     fn check_row(&self, check: &CheckView) -> Vec<Text> {
         let mut runs = self.report.checks.iter().filter(|other| other.command == check.command);
         let base = runs.clone().rfind(|run| run.purpose == CheckPurpose::Base);
@@ -144,8 +162,9 @@ impl ReportPage<'_> {
         });
         // Leave out an answer that another task used as its input: it was not written for the user.
         let inputs: HashSet<_> = tasks.iter().flat_map(|task| &task.context_from).collect();
-        let answers =
-            self.report.done().filter(|task| !inputs.contains(&task.id) && task.origin != TaskOrigin::Experiment);
+        let answers = self.report.done().filter(|task| {
+            !inputs.contains(&task.id) && task.origin != TaskOrigin::Experiment && !self.report.is_review(task)
+        });
         let only_reads = tasks.iter().all(|task| task.kind == TaskKind::Text);
         section.limited_list(
             language,

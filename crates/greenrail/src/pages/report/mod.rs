@@ -40,6 +40,20 @@ pub(crate) fn status(report: &Report) -> Document {
     Document::of([state, page.warnings(), page.unresolved(), page.needs_user(), page.next()])
 }
 
+/// The same with the evidence so far, for a run that has not ended.
+pub(crate) fn status_with_evidence(report: &Report) -> Document {
+    let page = ReportPage::of(report);
+    let evidence = [page.verified(), page.read_first(), page.reviews(), page.claimed()];
+    Document::of(status(report).sections.into_iter().chain(evidence))
+}
+
+/// In English: what proves the run, and where its work is.
+pub(crate) fn standing(report: &Report) -> Document {
+    let mut section = Section::default();
+    ReportPage { report, language: report.language }.standing(&mut section);
+    Document::of([section])
+}
+
 /// The short page after a command whose result is one sentence, such as a landing or a hand-over to another process.
 pub(crate) fn outcome(report: &Report) -> Document {
     let page = ReportPage::of(report);
@@ -59,12 +73,13 @@ impl<'a> ReportPage<'a> {
     }
 
     /// All sections, in order.
-    fn sections(&self, state: Section) -> [Section; 12] {
+    fn sections(&self, state: Section) -> [Section; 13] {
         [
             state,
             self.verified(),
             self.files(),
             self.read_first(),
+            self.reviews(),
             self.warnings(),
             self.claimed(),
             self.decisions(),

@@ -40,8 +40,6 @@ impl ReportPage<'_> {
         let run = &self.report.run;
         let language = self.language;
         let id = &run.id;
-        let branch = &run.branch;
-        let head = short_commit(&run.head);
         let worked = Millis(run.worked_ms);
         let Text { text: state, style } = language.run_state(run);
         let time = match run.state {
@@ -50,6 +48,14 @@ impl ReportPage<'_> {
             _ => say!(language, " ({worked} of work)", "（作業時間 {worked}）"),
         };
         section.line(style.on(format!("{id}: {state}{time}")));
+        self.standing(section);
+    }
+
+    pub(super) fn standing(&self, section: &mut Section) {
+        let run = &self.report.run;
+        let language = self.language;
+        let branch = &run.branch;
+        let head = short_commit(&run.head);
         if let Some(proof) = self.report.proof_headline() {
             let style = if run.proof.level >= ProofLevel::Check { Style::Good } else { Style::Warning };
             section.line(style.on(format!("{proof}{}", language.pick(".", "。"))));
@@ -60,6 +66,11 @@ impl ReportPage<'_> {
                 language,
                 "The landing on {target} was taken back. The work is still on {branch}.",
                 "{target} への反映を取り消しました。変更は {branch} に残っています。"
+            )),
+            _ if run.merged => section.line(say!(
+                language,
+                "{target} already has this work, so there is nothing to land.",
+                "この変更はすでに {target} に含まれているため、反映するものはありません。"
             )),
             Some(landed) if run.state == RunState::Landed => {
                 section.line(say!(language, "{target} moved to {landed}.", "{target} を {landed} に進めました。"));
@@ -101,7 +112,11 @@ impl ReportPage<'_> {
             let reason = one_line(reason, LINE_CHARS);
             section.line(say!(language, "Why: {reason}", "理由: {reason}"));
         }
-        if run.base_moved && run.head != run.base && !matches!(run.state, RunState::Landed | RunState::Undone) {
+        if run.dismissed {
+            section.line(language.pick("You have dismissed this run.", "この実行は対応不要とされています。"));
+        }
+        let has_landed = run.merged || matches!(run.state, RunState::Landed | RunState::Undone);
+        if run.base_moved && run.head != run.base && !has_landed {
             section.line(Style::Warning.on(say!(
                 language,
                 "{target} has moved since; landing replays the work on it, and checks it again.",

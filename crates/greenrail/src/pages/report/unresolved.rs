@@ -38,6 +38,13 @@ impl ReportPage<'_> {
             }
             self.saved(section, task);
         });
+        let setbacks = run.tasks.iter().filter_map(|task| Some((&task.id, task.setback()?)));
+        section.limited_list(language, setbacks.enumerate(), |section, (index, (id, failure))| {
+            add_failure(section, &say!(language, "{id} is being corrected", "{id} を修正中"), failure);
+            if index < FAILURES_IN_DETAIL {
+                add_output(section, failure);
+            }
+        });
         let is_idle = !matches!(run.state, RunState::Planning | RunState::Running);
         let unfinished = |task: &&TaskView| is_idle && !matches!(task.state, TaskState::Done | TaskState::Failed);
         section.limited_list(
@@ -115,7 +122,7 @@ impl ReportPage<'_> {
         options(section, language, wait, |_| "*".into());
         let decision = self.report.decisions.iter().find(|decision| decision.id == wait.id.as_str());
         if let Some(gates) =
-            decision.map(|decision| language.list(&decision.hard_gates)).filter(|gates| !gates.is_empty())
+            decision.map(|decision| language.hard_gates(&decision.hard_gates)).filter(|gates| !gates.is_empty())
         {
             section.line(say!(
                 language,
@@ -123,8 +130,16 @@ impl ReportPage<'_> {
                 "  ユーザーのみが判断できます: {gates}"
             ));
         }
-        if let Some(until) = wait.until {
-            section.line(say!(language, "  This ends by itself at {until}", "  {until} に自動で解除されます"));
+        match wait.until {
+            Some(until) if wait.is_slept_through => {
+                section.line(say!(language, "  This ends by itself at {until}", "  {until} に自動で解除されます"));
+            }
+            Some(until) => section.line(say!(
+                language,
+                "  The limit ends at {until}. The run goes on only if you resume it.",
+                "  制限は {until} に解除されます。続行するには再開してください。"
+            )),
+            None => {}
         }
     }
 }

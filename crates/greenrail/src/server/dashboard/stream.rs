@@ -1,6 +1,7 @@
 //! Sends the dashboard's pages to the browser as server-sent events, again whenever they change. Each stream has its
 //! own thread that only reads the store, so a slow browser holds up nothing else.
 
+use super::REACH;
 use crate::{
     document::html::finish,
     pages::dashboard::{self, Address, RunPage, Tab},
@@ -12,8 +13,9 @@ use axum::{
         sse::{Event, KeepAlive},
     },
 };
-use greenrail_engine::{Reach, Result, Service};
+use greenrail_engine::{Result, Service};
 use greenrail_os::threads;
+use greenrail_types::ids::RunId;
 use maud::{Markup, Render};
 use serde_json::json;
 use std::{
@@ -27,6 +29,9 @@ use tracing::debug;
 
 /// How often a page is rendered again while the run has not changed, to keep its clocks moving.
 const TICK: Duration = Duration::from_secs(1);
+/// How often a run at rest is read again. The user may have merged it, or switched branches, which its journal does not
+/// show.
+const REREAD: Duration = Duration::from_secs(3);
 const MIN_PAUSE: Duration = Duration::from_millis(100);
 
 /// The sending end of the stream to one browser.
@@ -73,15 +78,25 @@ fn stream(follow: impl FnOnce(&mut PageSender) -> Result<()> + Send + 'static) -
     Sse::new(events).keep_alive(KeepAlive::default()).into_response()
 }
 
-/// Streams the list of runs.
+/// Streams the list of all runs, or of those of one backlog.
 pub(super) async fn runs(State(service): State<Arc<Service>>, Query(address): Query<Address>) -> Response {
     stream(move |browser| {
-        let here = service.repositories(Reach::RegisteredAndHere)?.into_iter().find(|it| !it.registered);
+        let mut members = Vec::new();
         while browser.is_connected() {
             let began = Instant::now();
-            let known = service.repositories(Reach::Registered)?;
-            let here = here.as_ref().filter(|here| known.iter().all(|it| it.path != here.path));
-            browser.show(dashboard::runs(&service.list_cached(&known)?, &known, here, address.page), began);
+            let known = service.repositories(REACH)?;
+            let runs = service.list_in(&known)?;
+            let page = match &address.backlog {
+                None => dashboard::runs(&runs, &known, address.page),
+                Some(member) => {
+                    if members.is_empty() && runs.iter().any(|run| run.id == *member) {
+                        members = service.backlog_of(&RunId::new(member))?;
+                    }
+                    let own = runs.iter().filter(|run| members.iter().any(|id| id.as_str() == run.id));
+                    dashboard::backlog(&own.collect::<Vec<_>>(), members.len())
+                }
+            };
+            browser.show(page, began);
             thread::sleep(TICK);
         }
         Ok(())
@@ -95,7 +110,7 @@ pub(super) async fn run(
     Query(address): Query<Address>,
 ) -> Response {
     stream(move |browser| {
-        let id = service.reachable_run(&run, Reach::Registered)?;
+        let id = service.reachable_run(&run, REACH)?;
         let mut began = Instant::now();
         let mut address = Address { run, ..address };
         let mut watch = service.watch(&id)?;
@@ -108,10 +123,12 @@ pub(super) async fn run(
                 address.job = RunPage { live: &live, plan: &plan, address: &address, now_ms }.likely_job();
             }
             browser.show(RunPage { live: &live, plan: &plan, address: &address, now_ms }.render(), began);
+            let shown = Instant::now();
             let has_changed = loop {
-                let has_changed = watch.next_change(TICK)?.is_some();
+                let has_changed =
+                    watch.next_change(TICK)?.is_some() || (live.active.is_empty() && shown.elapsed() > REREAD);
                 // The run may have been deleted, or its repository taken off the list.
-                service.reachable_run(&address.run, Reach::Registered)?;
+                service.reachable_run(&address.run, REACH)?;
                 if has_changed || !live.active.is_empty() || !browser.is_connected() {
                     break has_changed;
                 }

@@ -5,16 +5,9 @@ use crate::{
     document::{Row, Style},
     tui::keys::Motion,
 };
-use greenrail_engine::{Diff, DiffFile, DiffLine, DiffLineKind, FileStatus, Result};
+use greenrail_core::user_review::LineComment;
+use greenrail_engine::{Diff, DiffContext, DiffFile, DiffLine, DiffLineKind, DiffOf, FileStatus, Result};
 use greenrail_types::ids::TaskId;
-
-/// The line of a diff that a follow-up comments on.
-pub(in crate::tui) struct CodeLine {
-    pub path: String,
-    pub number: u64,
-    pub removed: bool,
-    pub code: String,
-}
 
 #[derive(Default)]
 pub(super) struct DiffPane {
@@ -66,13 +59,18 @@ impl DiffPane {
         self.start_at(Motion::By(by).apply(self.file(), self.files().len().saturating_sub(1)));
     }
 
-    pub(super) fn code_line(&self) -> Option<CodeLine> {
+    /// A comment on the line at the cursor, with no words yet.
+    pub(super) fn code_line(&self) -> Option<LineComment> {
         let (file, Some(line)) = self.lines.get(self.cursor)? else { return None };
-        Some(CodeLine {
-            path: self.files().get(*file)?.path.clone(),
-            number: line.new.or(line.old)?,
-            removed: line.kind == DiffLineKind::Removed,
+        let file = self.files().get(*file)?;
+        Some(LineComment {
+            id: uuid::Uuid::new_v4().simple().to_string(),
+            path: file.path.clone(),
+            renamed_from: file.renamed_from.clone(),
+            line: line.new.or(line.old)?,
+            is_removed: line.kind == DiffLineKind::Removed,
             code: line.text.clone(),
+            text: String::new(),
         })
     }
 
@@ -85,7 +83,7 @@ impl DiffPane {
         };
         while self.lines.len() <= self.cursor + size.rows && self.next.0 < diff.files.len() {
             let (file, skip) = self.next;
-            let page = diff.page(file, skip)?;
+            let page = diff.page(&diff.files[file], skip, DiffContext::NearChanges)?;
             if skip == 0 {
                 self.lines.push((file, None));
             }
@@ -122,8 +120,8 @@ impl DiffPane {
             return;
         }
         let task = task.map(|task| TaskId::new(&task.id));
-        let diff = service.open_diff(id, task.as_ref()).map_err(|error| error.to_string());
-        if diff.as_ref().ok().map(Diff::key) != self.opened().map(Diff::key) {
+        let diff = service.open_diff(id, &DiffOf::run_or(task.as_ref())).map_err(|error| error.to_string());
+        if diff.as_ref().ok().map(|it| (&it.range, &it.files)) != self.opened().map(|it| (&it.range, &it.files)) {
             self.start_at(0);
         }
         self.opened_at = now;
@@ -138,11 +136,15 @@ fn heading(file: &DiffFile) -> Row {
         (_, FileStatus::Deleted) => "  deleted".into(),
         _ => String::new(),
     };
-    Row::of(Style::Strong.on(format!("── {}", file.path))).and(Style::Faint.on(status))
+    let unnoticed = if file.unnoticed.is_empty() { "" } else { "  no test notices the lines with !" };
+    Row::of(Style::Strong.on(format!("── {}", file.path)))
+        .and(Style::Faint.on(status))
+        .and(Style::Warning.on(unnoticed))
 }
 
 fn code(line: &DiffLine, columns: usize) -> Vec<Row> {
     let (style, sign) = match line.kind {
+        DiffLineKind::Added if line.is_unnoticed => (Style::Warning, "!"),
         DiffLineKind::Added => (Style::Good, "+"),
         DiffLineKind::Removed => (Style::Bad, "-"),
         DiffLineKind::Context => (Style::Plain, " "),

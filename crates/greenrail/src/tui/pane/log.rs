@@ -30,13 +30,11 @@ pub(super) struct LogPane {
     top: isize,
     /// Whether the view stays at the end as the log grows.
     follows: bool,
-    /// Whether `pages` hold the agent's raw output. That is shown when the output could not be parsed into events.
-    raw: bool,
 }
 
 impl LogPane {
     pub(super) fn new(job: JobId) -> Self {
-        Self { job, pages: VecDeque::new(), columns: 0, top: 0, follows: true, raw: false }
+        Self { job, pages: VecDeque::new(), columns: 0, top: 0, follows: true }
     }
 
     pub(super) fn navigate(&mut self, motion: Motion) {
@@ -45,7 +43,7 @@ impl LogPane {
                 self.top += rows;
                 self.follows = self.follows && rows > 0;
             }
-            Motion::First => *self = Self { follows: false, raw: self.raw, ..Self::new(self.job) },
+            Motion::First => *self = Self { follows: false, ..Self::new(self.job) },
             Motion::Last => self.follows = true,
         }
     }
@@ -88,13 +86,7 @@ impl LogPane {
 
     /// Replaces the loaded pages with the last page of the log, if the log has grown.
     fn catch_up(&mut self, selection: Selection) -> Result<()> {
-        let was_raw = std::mem::take(&mut self.raw);
-        let events = self.read(selection, None, PagePosition::Tail)?;
-        self.raw = events.prefers_raw;
-        if self.raw != was_raw {
-            self.pages.clear();
-        }
-        let tail = if self.raw { self.read(selection, None, PagePosition::Tail)? } else { events };
+        let tail = self.read(selection, None, PagePosition::Tail)?;
         let end = |page: &LogPage| (page.part.clone(), page.to, page.running);
         if self.pages.back().is_none_or(|last| end(&last.place) != end(&tail) || last.rows.is_empty()) {
             self.pages = [self.lay_out(tail)].into();
@@ -144,7 +136,7 @@ impl LogPane {
     }
 
     fn read(&self, selection: Selection, part: Option<String>, place: PagePosition) -> Result<LogPage> {
-        selection.service.log_page(selection.id, self.job, &LogQuery { part, raw: self.raw, place })
+        selection.service.log_page(selection.id, self.job, &LogQuery { part, raw: false, place })
     }
 
     fn lay_out(&self, mut place: LogPage) -> LoadedPage {

@@ -5,8 +5,6 @@ mod diff;
 mod jobs;
 mod log;
 
-pub(super) use diff::CodeLine;
-
 use super::{
     keys::{self, Motion},
     tab::Tab,
@@ -16,6 +14,7 @@ use crate::{
     pages,
 };
 use diff::DiffPane;
+use greenrail_core::user_review::LineComment;
 use greenrail_engine::{Result, Service};
 use greenrail_types::ids::{JobId, RunId};
 use greenrail_view::{Live, TaskView};
@@ -99,7 +98,7 @@ impl Pane {
         }
     }
 
-    pub(super) fn code_line(&self) -> Option<CodeLine> {
+    pub(super) fn code_line(&self) -> Option<LineComment> {
         self.diff.code_line()
     }
 

@@ -96,7 +96,7 @@ fn no_process_of_a_run_acts_through_the_dashboard_or_mcp_and_the_user_still_does
     let (address, token) = served.address_and_token();
     let mut page =
         served.send(&format!("GET /api/runs/asks?tab=report&token={token}"), &[&format!("Host: {address}")], "");
-    assert_has(page.find(|line| line.starts_with("data:")).unwrap(), "yes (dashboard; hard gate: destructive_action)");
+    assert_has(page.find(|line| line.starts_with("data:")).unwrap(), "yes (dashboard; hard gate: it may destroy data)");
 }
 
 #[test]

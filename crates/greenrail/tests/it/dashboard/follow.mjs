@@ -2,14 +2,12 @@
 // Browser test: follows a run in the dashboard, from the first visit to its landing.
 
 import assert from "node:assert/strict";
-import { greenrail, openTab, release, shows, url, visit } from "./visit.mjs";
+import { comment, openTab, press, release, shows, url, visit } from "./visit.mjs";
 
 await visit({ viewport: { width: 1100, height: 500 } }, async (page) => {
-  await shows(page, "#register", "greenrail repo add --name therepo --path");
+  await shows(page, "#inbox", "Which store?");
   assert.equal(page.url(), `${url.origin}/`);
-  assert.equal(await page.locator("#all-runs").count(), 0);
-  greenrail("repo", "add", "--name", "shop", "--path", ".");
-  await page.locator("#inbox a", { hasText: "Which store?" }).click();
+  await page.locator("#need-r a").click();
   await shows(page, "#now", "$ first step");
   await page.reload();
   await shows(page, "#node-slow.running", "running");
@@ -23,14 +21,15 @@ await visit({ viewport: { width: 1100, height: 500 } }, async (page) => {
 
   await page.getByRole("button", { name: "Redis" }).click();
   await page.keyboard.type(", with a week's");
-  await page.evaluate(() => scrollTo(0, 120));
+  await page.evaluate(() => scrollTo(0, 200));
+  const place = await page.getByLabel("Your answer").boundingBox();
   release("first");
   await shows(logs, ".log", /first step.*second step/);
   await logs.close();
   await shows(page, "#now", "$ second step");
   release("second");
   await shows(page, "#node-slow.done", "done");
-  assert.equal(await page.evaluate(() => scrollY), 120);
+  assert.deepEqual(await page.getByLabel("Your answer").boundingBox(), place);
   await page.keyboard.type(" expiry");
   await page.keyboard.press("Control+Enter");
   await shows(page, "h1", "verified");
@@ -47,10 +46,9 @@ await visit({ viewport: { width: 1100, height: 500 } }, async (page) => {
   await shows(page, "#by-task tr", /asks2.*\$0\.50/);
 
   await openTab(page, "Diff");
-  await page.locator(".file", { hasText: "slow.txt" }).getByRole("button", { name: "Comment on added line 1" }).click();
-  await page.keyboard.type("Say it louder.");
-  await page.getByRole("button", { name: "Send as a follow-up" }).click();
-  await shows(page, ".file", "Sent as a follow-up: Say it louder.");
+  await comment(page, ".line.added", "slow", "Say it louder.");
+  await press(page, "Send the review");
+  await shows(page, ".comment", /Sent to followup-1.*Say it louder./);
   await page.getByRole("button", { name: "Show the new changes" }).click();
   await shows(page, ".file .added", "followup-1");
   await page.getByRole("button", { name: "Land", exact: true }).click();

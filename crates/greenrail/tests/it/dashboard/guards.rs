@@ -19,7 +19,8 @@ fn an_action_needs_a_post_the_token_our_origin_the_version_seen_and_a_registered
     let world = registered(WRITES);
     world.check("ok", "true");
     let waiting = world.json(&format!("{} --review-plan", world.graph(json!({"tasks": [{"id": "x"}]}))), 3);
-    let served = TestServer::start(&world, "");
+    // Elsewhere, since the repository of its own folder needs no registration.
+    let served = TestServer::start(&world, "-C ../home");
     let [host, bearer] = admitted(&served);
     let version = waiting["version"].as_u64().unwrap();
     let approve = |version| json!({"type": "approve", "approval": "plan", "version": version});
@@ -34,7 +35,9 @@ fn an_action_needs_a_post_the_token_our_origin_the_version_seen_and_a_registered
         409
     );
     assert_eq!(act(&served, post, &[&host, &bearer], json!({"type": "interrupt"})), 422);
-    for path in ["runs", "runs/r", "runs/r/diff", "runs/r/jobs/1/log"] {
+    for path in
+        ["runs", "runs/r", "runs/r/diff", "runs/r/jobs/1/log", "runs/r/jobs/1/log/search", "runs/r/jobs/1/log/file"]
+    {
         assert_eq!(served.status(&format!("GET /api/{path}"), &[&host], ""), 401, "{path}");
         assert_eq!(served.status(&format!("GET /api/{path}"), &[&host, &bearer], ""), 200, "{path}");
     }
@@ -44,7 +47,19 @@ fn an_action_needs_a_post_the_token_our_origin_the_version_seen_and_a_registered
 
     world.json("repo remove shop", 0);
     assert_eq!(act(&served, post, &[&host, &bearer], approve(version)), 409);
-    for path in ["diff", "jobs/1/log"] {
+    let steps = json!([{"run": "r", "action": approve(version), "plan": ""}]).to_string();
+    for (path, body) in [
+        ("several", json!({"steps": steps})),
+        ("several/preview", json!({"verb": "dismiss", "runs": ["r"]})),
+        ("start", json!({"goal": "Do it", "repository": world.repo})),
+        ("start/choices", json!({"repository": world.repo})),
+    ] {
+        let body = body.to_string();
+        let length = format!("Content-Length: {}", body.len());
+        assert_eq!(served.status(&format!("POST /api/{path}"), &[&host, &length], &body), 401, "{path}");
+        assert_eq!(served.status(&format!("POST /api/{path}"), &[&host, &bearer, &length], &body), 409, "{path}");
+    }
+    for path in ["diff", "jobs/1/log", "jobs/1/log/search", "jobs/1/log/file"] {
         assert_eq!(served.status(&format!("GET /api/runs/r/{path}"), &[&host, &bearer], ""), 409, "{path}");
     }
     let page = served.send("GET /api/runs/r", &[&host, &bearer], "").find(|line| line.starts_with("data:"));

@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { assertFits, shows, url, visit } from "./visit.mjs";
 
-const SHOWN = `<img src=x onerror=alert(1)>"'><script>alert(2)</script>\\u{1b}[31m\\u{202e}`;
+const SHOWN = `<img src=x onerror=alert(1)>"'><script>alert(2)</script>\\u{1b}[2J\\u{202e}`;
 
 await visit({ viewport: { width: 360, height: 700 } }, async (page) => {
   /**
@@ -22,7 +22,7 @@ await visit({ viewport: { width: 360, height: 700 } }, async (page) => {
 
   await showsAsText("", "#all-runs");
   await shows(page, "#inbox", "<img src=x onerror=alert(1)>");
-  await showsAsText("/r", ".goal", "#waits .prose", "#waits .options", "#failed-red .output", "#row-x");
+  await showsAsText("/r", ".goal", "#waits .prose", "#waits .options", "#failed-red .output", "#row-x", "#claimed");
   await showsAsText("/r?tab=task&task=x", "#task-x > .prose", "#claimed");
   await showsAsText("/r?tab=report", "#tab-report");
   await showsAsText("/r?tab=changes", ".line.added");

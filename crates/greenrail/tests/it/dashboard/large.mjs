@@ -55,7 +55,7 @@ await visit({}, async (page) => {
 
   await page.goto(`${url.origin}/#/runs/big`);
   await shows(page, ".pager", "1–100 of 1000");
-  await page.getByRole("link", { name: "Next" }).click();
+  await page.getByRole("link", { name: "Next" }).first().click();
   await shows(page, "#row-t199", "pending");
-  assert.equal(await page.locator(".node").count(), 100);
+  assert.equal(await page.locator("#task-table tbody tr").count(), 100);
 });

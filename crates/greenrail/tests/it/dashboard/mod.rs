@@ -1,7 +1,11 @@
-//! The dashboard in Chromium, driven by the scripts beside this file. Every agent here is a shell script.
+//! The dashboard in Chromium, driven by the scripts beside this file. Every agent here is a shell script, but for
+//! one test with the real Codex on a scripted model.
 
+mod actions;
 mod callers;
+mod faults;
 mod guards;
+mod work;
 
 use crate::world::{Running, TestServer, World, assert_has, task, write};
 use greenrail_testkit::tools;
@@ -21,7 +25,7 @@ fn browse(world: &World, script: &str) {
     let served = TestServer::start(world, "");
     let mut node = world.command(which::which("node").unwrap());
     node.arg(format!("{}/tests/it/dashboard/{script}.mjs", env!("CARGO_MANIFEST_DIR"))).arg(&served.url);
-    node.env("NODE_PATH", tools::install_browser().unwrap()).env("GREENRAIL", env!("CARGO_BIN_EXE_greenrail"));
+    node.env("NODE_PATH", tools::install_browser().unwrap()).env("GREENRAIL", world.binary());
     Running::start(node.env("CHROMIUM", which::which("chromium").expect("chromium on PATH"))).finish().exits(0);
 }
 
@@ -49,7 +53,7 @@ fn a_person_follows_a_live_run_answers_comments_on_a_diff_and_lands() {
 
 #[test]
 fn a_person_approves_raises_the_cap_retries_and_aborts_by_keyboard_on_a_phone() {
-    let world = registered(&format!(
+    let world = World::new(&format!(
         r#"case $task.$attempt in x.1) touch broken;; x.2) rm broken;; followup-*) spend 0; echo "plain words"; hold never;; esac; {WRITES}"#
     ));
     world.configure("[run]\nattempts = 1\n[models.scripted]\nagent = \"scripted\"\nreserve_usd = 0.5");
@@ -65,8 +69,8 @@ fn a_person_approves_raises_the_cap_retries_and_aborts_by_keyboard_on_a_phone() 
 
 #[test]
 fn markup_and_control_characters_are_shown_as_text() {
-    let hostile = "<img src=x onerror=alert(1)>\"'><script>alert(2)</script>\u{1b}[31m\u{202e}";
-    let world = registered(
+    let hostile = "<img src=x onerror=alert(1)>\"'><script>alert(2)</script>\u{1b}[2J\u{202e}";
+    let world = World::new(
         r#"cat "$SHARED/hostile" >"$(tr -d / <"$SHARED/hostile")"; cat "$SHARED/tool"
         cp "$SHARED/result $task" "$GREENRAIL_RESULT_FILE"; [ $task != red ] || touch broken"#,
     );
@@ -92,7 +96,7 @@ fn markup_and_control_characters_are_shown_as_text() {
 
 #[test]
 fn a_huge_log_a_long_diff_and_a_thousand_tasks_come_a_page_at_a_time() {
-    let world = registered("seq 200000 >long.txt; mv a.txt b.txt; printf '\\0' >binary");
+    let world = World::new("seq 200000 >long.txt; mv a.txt b.txt; printf '\\0' >binary");
     // 100 MB, in numbered lines.
     world.check("loud", "[ ! -e long.txt ] || seq -f '%0999.0f' 100000");
     world.json(&world.graph(json!({"tasks": [{"id": "x"}]})), 0);

@@ -26,14 +26,23 @@ await visit({ viewport: { width: 360, height: 700 }, colorScheme: "dark" }, asyn
     await page.keyboard.press("Enter");
   }
 
-  await enter("#need-r");
+  await enter("#need-r a");
   await shows(page, "#wait-plan", "Do x.");
   await shows(page, "#projected", "the cap is $0.10");
   await enter("#wait-plan button");
 
-  await enter("#raise-cap input", "lots");
-  await shows(page, "#raise-cap [role=alert]", "give a higher one");
-  assert.equal(await page.inputValue("#raise-cap input"), "lots");
+  assert.equal(await page.inputValue("#raise-cap input"), "0.50");
+  for (const [figure, cause] of Object.entries({
+    inf: "from 0 to a billion",
+    "1,50": "with no comma",
+    0.25: "needs at least $0.50; $0.50 is likely to be enough",
+  })) {
+    await tabTo("#raise-cap input");
+    await page.keyboard.press("Control+A");
+    await enter("#raise-cap input", figure);
+    await shows(page, "#raise-cap [role=alert]", cause);
+    assert.equal(await page.inputValue("#raise-cap input"), figure);
+  }
   await page.keyboard.press("Control+A");
   await enter("#raise-cap input", "5");
 

@@ -22,7 +22,7 @@ proven() { fix; case_ test_double 'self.assertEqual(calc.double(2), 4)'; }
 "#;
 
 /// A Python project whose check is `unittest`. Its reviewer says `$SHARED/verdict`, and else refuses.
-fn python() -> World {
+pub(crate) fn python() -> World {
     let world = World::requiring_proof("");
     world.add_python();
     world.commit(
@@ -47,7 +47,7 @@ END"#,
     world
 }
 
-fn set_agent(world: &World, script: &str) {
+pub(crate) fn set_agent(world: &World, script: &str) {
     let review = r#"if [ $role = reviewer ]; then cat "$SHARED/verdict" 2>/dev/null || echo It is hollow.; exit; fi"#;
     world.agent("scripted", &format!("{EDITS}\n{review}\n{script}"));
 }

@@ -1,7 +1,11 @@
 //! Tests of the full-screen `greenrail watch`, in tmux. The agents are scripts.
 
 use super::{Terminal, live::BUSY};
-use crate::world::{World, assert_has, assert_has_all};
+use crate::{
+    publishing::put_on_a_forge,
+    world::{World, assert_has, assert_has_all},
+};
+use greenrail_testkit::hosted::Flavour;
 use serde_json::json;
 use std::fs;
 
@@ -51,7 +55,7 @@ fn a_run_is_followed_answered_revised_from_its_diff_and_landed() {
     assert_has_all(world.prompt(world.calls().last().unwrap()), &["Say more", "line 2 of ask.txt", "> second"]);
 
     terminal.keys(&["L"]);
-    terminal.wait_for_screen(&["Land r on main?"]);
+    terminal.wait_for_screen(&["Land (r)?", "the files in its checkout change"]);
     terminal.keys(&["Enter", "n"]);
     terminal.wait_for_screen(&["L land"]);
     assert_eq!(world.json("status", 0)["state"], "verified");
@@ -71,7 +75,7 @@ fn an_approval_is_of_the_version_that_was_shown_and_the_run_outlives_the_screen(
     let terminal = watch(&world);
     terminal.wait_for_screen(&["A approve"]);
     terminal.keys(&["A"]);
-    terminal.wait_for_screen(&[&format!("Approve the plan of r, version {shown}?"), "Projected cost"]);
+    terminal.wait_for_screen(&[&format!("Approve version {shown} (r)?"), "Projected cost"]);
     world.json("followup r 'Add more.'", 3);
     terminal.wait_for_screen(&["0/2 done"]);
     terminal.keys(&["y"]);
@@ -85,7 +89,7 @@ fn an_approval_is_of_the_version_that_was_shown_and_the_run_outlives_the_screen(
     let terminal = watch(&world);
     terminal.wait_for_screen(&["r  running"]);
     terminal.keys(&["X"]);
-    terminal.wait_for_screen(&["Abort r?"]);
+    terminal.wait_for_screen(&["Abort (r)?"]);
     terminal.keys(&["y"]);
     terminal.wait_for_screen(&["r  aborted"]);
 }
@@ -111,6 +115,33 @@ fn a_failure_is_read_and_retried_and_hostile_text_stays_text_at_any_size() {
     terminal.keys(&["Enter"]);
     terminal.wait_for_screen(&["r  verified", "q quit"]);
     assert_has(world.prompt("x implementer 2"), "Write 2");
+}
+
+#[test]
+fn the_proof_is_shown_and_a_run_is_published_and_another_dismissed() {
+    let mut world = crate::proof::python();
+    let forge = put_on_a_forge(&mut world, Flavour::GitHub);
+    crate::proof::set_agent(
+        &world,
+        r"[ $GREENRAIL_RUN = r ] || exit 1; proven; printf '\n\ndef triple(x):\n    return x * 3\n' >>calc.py",
+    );
+    world.json("run 'Add nothing' --id bad", 1);
+    world.json("run 'Add double' --id r", 0);
+    let terminal = Terminal::sized(&world, (110, 50), "", "watch");
+    terminal.wait_for_screen(&["test_double", "calc.py:13 triple", "P publish"]);
+    terminal.keys(&["d"]);
+    terminal.wait_for_screen(&["14 !    return x * 3", "10 +    return x * 2"]);
+    terminal.keys(&["P"]);
+    terminal.wait_for_screen(&["Publish (r)?", "Push greenrail/r to origin", "Open a draft in team/app"]);
+    assert!(forge.state().pulls.is_empty());
+    terminal.keys(&["y"]);
+    terminal.wait_for_screen(&["r  published"]);
+    assert_eq!(forge.state().pulls.len(), 1);
+
+    terminal.keys(&["h", "h", "j"]);
+    terminal.wait_for_screen(&["bad  failed", "D dismiss"]);
+    terminal.keys(&["D", "y"]);
+    terminal.wait_for_screen(&["bad  failed, dismissed", "D restore"]);
 }
 
 #[test]

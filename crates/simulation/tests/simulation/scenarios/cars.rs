@@ -44,7 +44,7 @@ impl Scenario {
     }
 
     fn train(&self) -> Train {
-        Live::of(&self.harness.run, self.report()).train
+        Live::of(&self.harness.run, self.report(), greenrail_view::Holder::Coordinator).train
     }
 
     fn lines(&self) -> Vec<String> {

@@ -36,6 +36,7 @@ impl Run {
             Event::RunStarted { .. } => {}
             Event::RunResumed { wait } => {
                 self.spec.options.wait |= wait;
+                self.requests.is_dismissed = false;
                 self.lifecycle.resume();
                 self.jobs.resume();
                 self.cooldowns.resume();
@@ -82,6 +83,12 @@ impl Run {
             Event::Warned { warning } => self.warnings.push(warning.clone()),
             Event::Noted { note } => self.notes.push(note.clone()),
             Event::Measured { change } => self.measured = Some(change.clone()),
+            Event::RequestTaken { key } => self.requests.keys.push(key.clone()),
+            Event::ReviewSent { review, taken_by } => {
+                let sent = super::SentReview { review: (**review).clone(), taken_by: taken_by.clone(), at: now };
+                self.requests.reviews.push(sent);
+            }
+            Event::DismissalSet { is_dismissed } => self.requests.is_dismissed = *is_dismissed,
 
             Event::Planned { tasks } => {
                 self.tasks.mark_planned();
