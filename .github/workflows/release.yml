@@ -10,6 +10,9 @@ on:
 permissions:
   contents: read
 
+env:
+  RUSTUP_TOOLCHAIN: "1.95"
+
 jobs:
   archive:
     strategy:
@@ -18,8 +21,6 @@ jobs:
         # Each builds for its own platform, since the binary is run to write its manual and completions.
         os: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
     runs-on: ${{ matrix.os }}
-    env:
-      RUSTUP_TOOLCHAIN: "1.95"
     steps:
       - uses: actions/checkout@v6
         with:
@@ -33,9 +34,31 @@ jobs:
           path: target/dist/
           if-no-files-found: error
 
+  # This compiles xtask and its libraries, so it is kept apart from the job that may write to the repository.
+  installers:
+    needs: archive
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - uses: actions/download-artifact@v7
+        with:
+          path: target/dist
+          merge-multiple: true
+      - run: cargo xtask installers "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+      - uses: actions/upload-artifact@v6
+        with:
+          name: installers
+          path: |
+            target/dist/install.sh
+            target/dist/greenrail.rb
+          if-no-files-found: error
+
   draft:
     if: github.ref_type == 'tag'
-    needs: archive
+    needs: installers
     runs-on: ubuntu-24.04
     permissions:
       contents: write
@@ -46,7 +69,8 @@ jobs:
       # The patterns match nothing, and so fail, if the tag is not the crates' version.
       - run: |
           shasum -a 256 -c greenrail-"${GITHUB_REF_NAME#v}"-*.sha256
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes greenrail-"${GITHUB_REF_NAME#v}"-*
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes \
+            greenrail-"${GITHUB_REF_NAME#v}"-* install.sh greenrail.rb
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

@@ -74,10 +74,15 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
     Ok(())
 }
 
+/// The name of an archive without its extension, and of the one folder in it.
+pub(crate) fn name(platform: &str) -> String {
+    format!("greenrail-{VERSION}-{platform}")
+}
+
 /// Writes the archive into `out`, with its checksum beside it in a file that ends in `.sha256`, and returns its path.
 pub(crate) fn pack(binary: &Path, out: &Path) -> Result<PathBuf> {
     let platform = process::read(command("rustc").args(["--print", "host-tuple"]))?;
-    let name = format!("greenrail-{VERSION}-{}", platform.trim());
+    let name = name(platform.trim());
     let stage = tempfile::tempdir()?;
     let prefix = stage.path().join(&name);
     let share = prefix.join("share");
@@ -93,19 +98,23 @@ pub(crate) fn pack(binary: &Path, out: &Path) -> Result<PathBuf> {
         fs::copy(root().join(file), copy).with_context(|| format!("cannot copy {file}"))?;
     }
     fs::write(share.join("doc/greenrail/THIRD-PARTY.txt"), notices::gather(platform.trim())?)?;
+    compress(stage.path(), &name, out)
+}
 
+/// Makes an archive and its checksum from the folder `name` in `stage`.
+pub(crate) fn compress(stage: &Path, name: &str, out: &Path) -> Result<PathBuf> {
     let file = format!("{name}.tar.gz");
     let archive = create_parent(out.join(&file))?;
     let mut tar = command("tar");
     // Unpacked by root, the files would otherwise belong to whoever has the builder's id. macOS would add `._` files.
     tar.args(["--owner=0", "--group=0", "--numeric-owner"]).env("COPYFILE_DISABLE", "1");
-    process::run(tar.arg("-czf").arg(&archive).arg("-C").arg(stage.path()).arg(&name))?;
+    process::run(tar.arg("-czf").arg(&archive).arg("-C").arg(stage).arg(name))?;
     let checksum = process::read(command("shasum").current_dir(out).args(["-a", "256", &file]))?;
     fs::write(archive.with_added_extension("sha256"), checksum)?;
     Ok(archive)
 }
 
-fn create_parent(file: PathBuf) -> Result<PathBuf> {
+pub(crate) fn create_parent(file: PathBuf) -> Result<PathBuf> {
     fs::create_dir_all(file.parent().context("a file is in a folder")?)?;
     Ok(file)
 }

@@ -2,6 +2,7 @@
 
 use crate::{
     dist::{self, Profile},
+    install_script_check::{self, Trial},
     packages,
     process::{self, cargo, command, root, target},
 };
@@ -25,6 +26,7 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
 /// The checks that need only the debug binary, which the tests have built already.
 pub(crate) fn without_building() -> Result<()> {
     packages::check_files()?;
+    install_script_check::with_stand_ins()?;
     install_and_use("an archive of the debug binary", |prefix| from_archive(&Profile::Debug.binary(), prefix))
 }
 
@@ -41,12 +43,10 @@ fn install_and_use(method: &str, install: impl FnOnce(&Path) -> Result<()>) -> R
     Ok(())
 }
 
+/// Installs with the install script.
 fn from_archive(binary: &Path, prefix: &Path) -> Result<()> {
-    let downloads = prefix.with_file_name("downloads");
-    let archive = dist::pack(binary, &downloads)?;
-    let checksum = archive.with_added_extension("sha256");
-    process::run(command("shasum").current_dir(downloads).args(["-a", "256", "-c"]).arg(checksum))?;
-    process::run(command("tar").arg("-xzf").arg(archive).args(["--strip-components=1", "-C"]).arg(prefix))?;
+    let trial = Trial::new(&prefix.with_file_name("repository"))?;
+    trial.install(&dist::pack(binary, &trial.release())?, prefix)?;
     for (file, words) in [
         ("bash-completion/completions/greenrail", "complete -F _greenrail"),
         ("fish/vendor_completions.d/greenrail.fish", "complete -c greenrail"),

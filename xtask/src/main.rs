@@ -5,6 +5,8 @@ mod check;
 mod corpus;
 mod dist;
 mod install_check;
+mod install_script_check;
+mod installers;
 mod lint;
 mod macos;
 mod notices;
@@ -35,6 +37,7 @@ const SUBCOMMANDS: &[(&str, Subcommand, &str)] = &[
     ("bench", bench::run, "Measure speed beside baselines, or with `proof` what is verified. See `--help`."),
     ("pictures", |_| pictures::run(), "Make the README's pictures again, from `greenrail demo`."),
     ("dist", dist::run, "Build the release archive and its checksum. `--debug` takes the debug profile."),
+    ("installers", installers::run, "Write the install script and Homebrew formula. Takes the repository's URL."),
     ("install-check", install_check::run, "Install in three ways, and run a job with each. Takes `--debug` too."),
     ("setup", |_| setup::run(), "Install what the tests need. Asks before it uses sudo."),
     ("macos", |_| macos::run(), "Type-check and lint the macOS build."),
