@@ -93,6 +93,10 @@ impl Home {
         self.0.join("runs").join(run.as_str())
     }
 
+    pub(crate) fn backlog_request(&self, member: &RunId) -> PathBuf {
+        self.root().join("backlogs").join(format!("{member}.json"))
+    }
+
     pub(crate) fn attachments(&self, run: &RunId) -> PathBuf {
         self.run(run).join("attachments")
     }

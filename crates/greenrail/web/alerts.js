@@ -24,9 +24,12 @@ export function showError(place, error) {
   place.append(alert);
 }
 
-/** Removes the refusals of a run that has changed since, and the errors from while the server could not be used. */
+/**
+ * Removes the refusals of a run that has changed since, and the errors from while the server could not be used. A list of
+ * runs does not show whether a form was taken, so there its error stays.
+ */
 export function removeStaleErrors() {
-  for (const alert of all("[role=alert]")) {
+  for (const alert of all(pageData().stamp ? "[role=alert]" : ":not(form) > [role=alert]")) {
     if (!alert.dataset.stamps?.split(" ").includes(String(pageData().stamp))) alert.remove();
   }
 }

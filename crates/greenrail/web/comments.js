@@ -100,6 +100,11 @@ function place(comment, outcome) {
   return box;
 }
 
+/** @param {string | undefined} task The task whose saved work is shown, if it is not on the run branch. */
+function draftsFor(task) {
+  return drafts().comments.filter((comment) => comment.task === task);
+}
+
 function collected() {
   return drafts().comments.filter(({ text }) => text.trim());
 }
@@ -113,9 +118,9 @@ function showCollected() {
   const [pane] = all("#drafts");
   const look = JSON.stringify(comments);
   if (!pane || pane.firstElementChild?.getAttribute("data-look") === look) return;
-  const entry = (/** @type {Comment} */ { id, path, line, text }) => {
+  const entry = (/** @type {Comment} */ { id, path, line, text, task }) => {
     const remove = button("Delete", () => edit(id, null));
-    return element("li", {}, element("code", {}, `${path}:${line}`), ` ${text} `, remove);
+    return element("li", {}, element("code", {}, `${path}:${line}`), `${task ? ` (for ${task})` : ""} ${text} `, remove);
   };
   const count = element("summary", {}, comments.length === 1 ? "1 comment" : `${comments.length} comments`);
   const open = pane.querySelector("details")?.open ?? false;
@@ -129,10 +134,12 @@ function showCollected() {
 
 export function showComments() {
   showCollected();
-  /** @type {{ comment: Comment, outcome: string }[]} */
-  const sent = JSON.parse(all("[data-pane=diff]")[0]?.dataset.sent ?? "[]");
-  const boxes = sent.map(({ comment, outcome }) => place(comment, outcome));
-  boxes.push(...drafts().comments.map((comment) => place(comment)));
+  const { task, sent: json = "[]" } = all("[data-pane=diff]")[0]?.dataset ?? {};
+  /** @type {{ comment: Comment, task: string | null, outcome: string }[]} */
+  const sent = JSON.parse(json);
+  // The saved work of two tasks may have the same line, and each has its own comments.
+  const boxes = sent.filter((it) => !task || it.task === task).map(({ comment, outcome }) => place(comment, outcome));
+  boxes.push(...draftsFor(task).map((comment) => place(comment)));
   for (const box of all(".comment")) if (!boxes.includes(box)) box.remove();
 }
 
@@ -144,9 +151,9 @@ document.addEventListener("click", (event) => {
   const code = number.nextElementSibling?.textContent ?? "";
   const isHere = (/** @type {Comment} */ it) =>
     it.path === path && it.line === where.line && it.is_removed === where.is_removed && it.code === code;
-  const id = drafts().comments.find(isHere)?.id ?? newKey();
-  if (!drafts().comments.some(isHere)) {
-    const { task } = closest(event, "[data-pane]")?.dataset ?? {};
+  const { task } = closest(event, "[data-pane]")?.dataset ?? {};
+  const id = draftsFor(task).find(isHere)?.id ?? newKey();
+  if (!draftsFor(task).some(isHere)) {
     change(({ comments }) => comments.push({ id, ...where, code, renamed_from: renamedFrom, task, text: "" }));
   }
   edit(id, { isOpen: true });

@@ -51,6 +51,7 @@ async function load(pane) {
     kept.set(name, { content, version });
     for (const oldest of [...kept.keys()].slice(0, -MOST_KEPT)) kept.delete(oldest);
     pane.replaceChildren(content);
+    for (const form of all("[data-delivers]")) showError(form);
     showComments();
   } catch (error) {
     return showError(pane, error);

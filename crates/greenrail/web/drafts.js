@@ -13,13 +13,14 @@ import { all, newKey, pageData } from "./dom.js";
  * @property {boolean} is_removed
  * @property {string} code
  * @property {string} text
- * @property {string | null} [task]
+ * @property {string} [task]
  * @property {boolean} [isOpen] Whether its field is shown.
  *
  * @typedef {object} Draft
  * @property {Record<string, string | boolean>} values Of the fields that the user has changed.
  * @property {string} [key] Of the last try to send the form.
  * @property {string} [sent] What that try held.
+ * @property {boolean} [isEdited] Whether the user has typed since that try.
  *
  * @typedef {{ forms: Record<string, Draft>, comments: Comment[], changed: number }} Drafts
  * @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Field
@@ -88,8 +89,7 @@ function defaultOf(field) {
 export function keep(form) {
   change(({ forms }) => {
     const draft = forms[form.id] ?? { values: {} };
-    // Once the user has typed more, the draft is no longer what was sent.
-    forms[form.id] = { values: draft.values };
+    forms[form.id] = { ...draft, isEdited: true };
     const { values } = draft;
     for (const field of fieldsOf(form).filter((field) => field.type !== "hidden")) {
       const value = isBox(field) ? field.checked : field.value;
@@ -119,11 +119,13 @@ export function forget(keys, scope = pageData().scope) {
   const { forms, comments } = drafts(scope);
   const sent = Object.keys(forms).filter((id) => keys.includes(forms[id]?.key ?? "no key"));
   if (sent.length === 0 && !comments.some(({ id }) => keys.includes(id))) return;
+  // What the user has typed since is not what was taken.
+  const whole = sent.filter((id) => !forms[id]?.isEdited);
   change((record) => {
-    for (const id of sent) delete record.forms[id];
+    for (const id of sent) record.forms[id] = { values: whole.includes(id) ? {} : (forms[id]?.values ?? {}) };
     record.comments = comments.filter(({ id }) => !keys.includes(id));
   }, scope);
-  for (const form of document.forms) if (scope === pageData().scope && sent.includes(form.id)) form.reset();
+  for (const form of document.forms) if (scope === pageData().scope && whole.includes(form.id)) form.reset();
 }
 
 /** Puts the drafts into the page's forms. A form that appears with a draft is unfolded. */

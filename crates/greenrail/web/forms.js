@@ -5,7 +5,7 @@
 // is sent, its "gather" event lets other scripts add to what it holds.
 
 import { removeErrorsOfForms, showError } from "./alerts.js";
-import { post } from "./api.js";
+import { post, Refusal } from "./api.js";
 import { all, closest, pageData, parse, pause } from "./dom.js";
 import { drafts, fieldsOf, forget, isBox, keep, keyFor, restore } from "./drafts.js";
 
@@ -56,15 +56,29 @@ async function preview(form, verb) {
   previewOf(form)?.scrollIntoView({ block: "nearest" });
 }
 
+/**
+ * What the user should know before work is handed over. It is refused while the page shows an older diff.
+ * @param {HTMLFormElement} form
+ */
+function warningBeforeDelivery(form) {
+  if (!form.matches("[data-delivers], :has([data-delivers])")) return "";
+  if (document.querySelector(".newer")) {
+    throw new Refusal("The changes have moved on since you opened them. Show the new changes first.");
+  }
+  const scopes = [pageData().scope, ...all("[data-scope]:checked", form).map((box) => box.dataset.scope)];
+  const hasUnsent = scopes.some((scope) => drafts(scope).comments.some(({ text }) => text.trim()));
+  return hasUnsent ? "You have comments that are not sent." : "";
+}
+
 /** @param {HTMLFormElement} form */
 async function send(form) {
   // Read before asking, so that what is confirmed is what was on the screen.
-  const { post: route = "", confirm: question, done = "" } = form.dataset;
+  const { post: route = "", confirm: usual = "", done = "" } = form.dataset;
   const { scope } = pageData();
   const content = contentOf(form);
   form.dispatchEvent(new CustomEvent("gather", { detail: content, bubbles: true }));
-  const unsent = drafts().comments.some(({ text }) => text.trim()) ? "\n\nYou have comments that are not sent." : "";
-  if (question && !confirm(question + unsent)) return;
+  const question = `${usual}\n\n${warningBeforeDelivery(form)}`.trim();
+  if (question && !confirm(question)) return;
   const key = keyFor(
     form,
     JSON.stringify(content, (name, value) => (name === "base64" ? value.length : value)),
@@ -99,6 +113,7 @@ document.addEventListener("submit", async (event) => {
 function changed(form) {
   if (!form) return;
   keep(form);
+  showError(form);
   previewOf(form)?.replaceChildren();
 }
 

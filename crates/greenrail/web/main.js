@@ -7,7 +7,7 @@ import { listen } from "./api.js";
 import { showComments } from "./comments.js";
 import { showDiff } from "./diff.js";
 import { all, element, pageData, parse, pause } from "./dom.js";
-import { forget, onChangeElsewhere, restore } from "./drafts.js";
+import { drafts, forget, onChangeElsewhere, restore } from "./drafts.js";
 import { showLog } from "./log.js";
 import { patchChildren } from "./patch.js";
 import { showPictures } from "./pictures.js";
@@ -27,6 +27,18 @@ let shownPath = "";
 function showDrafts() {
   restore();
   showComments();
+}
+
+/**
+ * Gives back what was typed into forms that the run no longer offers, as when a question was answered elsewhere.
+ * @param {HTMLFormElement[]} forms Those of the page's last version.
+ */
+function showOrphans(forms) {
+  for (const form of forms.filter(({ id, ariaBusy }) => !ariaBusy && !document.getElementById(id))) {
+    const text = drafts().forms[form.id]?.values.text;
+    const words = `The run has moved on, and this is not sent: ${text}`;
+    if (text) document.getElementById("alerts")?.append(element("p", { className: "warning prose" }, words));
+  }
 }
 
 /** @param {string} html */
@@ -57,7 +69,9 @@ async function follow() {
   while (!signal.aborted) {
     try {
       await listen(path, signal, (html) => {
+        const forms = shownPath === path ? [...document.forms] : [];
         show(html);
+        showOrphans(forms);
         shownPath = path;
       });
     } catch (error) {

@@ -3,12 +3,13 @@
 // browser's database, since they are too large for local storage.
 
 import { showError } from "./alerts.js";
-import { all, closest, element } from "./dom.js";
+import { all, closest, element, newKey } from "./dom.js";
 
-/** @typedef {{ name: string, base64: string, file: Blob }} Picture */
+/** @typedef {{ id: string, name: string, base64: string, file: Blob }} Picture */
 
 const STORE = "pictures";
 const THUMBNAIL_PIXELS = 72;
+const others = new BroadcastChannel("greenrail-pictures");
 
 /** @type {Picture[]} */
 let pictures = [];
@@ -36,10 +37,20 @@ function show(changed) {
   for (const pane of all("#pictures")) pane.replaceChildren(...pictures.map(entry));
 }
 
-/** @param {Picture[]} changed */
-async function keep(changed) {
+async function load() {
+  show((await resultOf((await store()).get("start"))) ?? []);
+}
+
+/**
+ * Edits the stored list in one transaction, since other tabs share it.
+ * @param {(stored: Picture[]) => Picture[]} edit
+ */
+async function keep(edit) {
+  const stored = await store();
+  const changed = edit((await resultOf(stored.get("start"))) ?? []);
   show(changed);
-  (await store()).put(changed, "start");
+  await resultOf(stored.put(changed, "start"));
+  others.postMessage("changed");
 }
 
 /**
@@ -52,7 +63,7 @@ function entry(picture) {
     (bitmap) => Object.assign(canvas, { width: bitmap.width }).getContext("2d")?.drawImage(bitmap, 0, 0),
     () => canvas.remove(),
   );
-  const onclick = () => keep(pictures.filter((other) => other !== picture));
+  const onclick = () => keep((stored) => stored.filter(({ id }) => id !== picture.id));
   const remove = element("button", { type: "button", className: "link", onclick }, "Remove");
   return element("figure", {}, canvas, element("figcaption", {}, picture.name, " ", remove));
 }
@@ -82,7 +93,7 @@ async function add(event, files) {
         throw new Error(`${file.name} is left out: all files together may have ${most / 2 ** 20} MiB.`);
       }
       const base64 = await base64Of(file);
-      await keep([...pictures, { name: file.name, base64, file }]);
+      await keep((stored) => [...stored, { id: newKey(), name: file.name, base64, file }]);
     }
   } catch (error) {
     showError(pane, error);
@@ -91,7 +102,7 @@ async function add(event, files) {
 
 /** @param {HTMLElement} pane */
 export async function showPictures(pane) {
-  if (!pane.hasChildNodes()) show((await resultOf((await store()).get("start"))) ?? []);
+  if (!pane.hasChildNodes()) await load();
 }
 
 // An office program copies a picture of the text along with the text, and it is the text that is meant.
@@ -110,6 +121,5 @@ document.addEventListener("gather", (event) => {
   if (!(event instanceof CustomEvent) || !closest(event, "#start")) return;
   event.detail.pictures = pictures.map(({ name, base64 }) => ({ name, base64 }));
 });
-// The form is reset when the server has taken it, even if the answer was lost. It may have left the page by then.
-document.addEventListener("reset", (event) => closest(event, "#start") && keep([]));
-document.addEventListener("sent", (event) => event instanceof CustomEvent && event.detail === "start" && keep([]));
+document.addEventListener("sent", (event) => event instanceof CustomEvent && event.detail === "start" && keep(() => []));
+others.onmessage = load;

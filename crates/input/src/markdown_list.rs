@@ -50,6 +50,8 @@ pub struct Goal {
     pub under: Vec<String>,
     /// The goals that are indented under it.
     pub parts: Vec<String>,
+    /// The paragraphs that are in no list, and stand at the top of the text or under its heading.
+    pub around: String,
 }
 
 /// Where an item is in the text.
@@ -115,6 +117,23 @@ pub fn items(markdown: &str) -> Vec<Item> {
     items
 }
 
+/// Those that are in no list, each with the number of headings before it.
+fn paragraphs(markdown: &str) -> Vec<(usize, &str)> {
+    let mut found = Vec::new();
+    let mut section = 0;
+    let mut list_end = 0;
+    for (event, range) in Parser::new(markdown).into_offset_iter() {
+        match event {
+            _ if range.start < list_end => {}
+            Event::Start(Tag::List(_)) => list_end = range.end,
+            Event::Start(Tag::Heading { .. }) => section += 1,
+            Event::Start(Tag::Paragraph) => found.push((section, markdown[range].trim())),
+            _ => {}
+        }
+    }
+    found
+}
+
 fn mark_of(source: &str) -> Mark {
     let Some(marks) = MARKS.captures(source) else { return Mark::NoBox };
     match marks.get(1).map(|inside| inside.as_str()) {
@@ -160,6 +179,9 @@ pub fn goals(markdown: &str) -> Option<Vec<Goal>> {
         let is_open = if has_boxes { matches!(item.mark, Mark::Open | Mark::Optional) } else { item.parent.is_none() };
         is_open && counts(item) && !item.text.is_empty() && !STRUCK_OUT.is_match(&item.text)
     };
+    let prose = paragraphs(markdown);
+    // What follows a title is about all that comes after it, unless the title has a list of its own.
+    let lead = usize::from(items.first().is_some_and(|first| first.section > 1));
     let mut parts = vec![Vec::new(); items.len()];
     for item in items.iter().filter(|item| is_goal(item)) {
         if let Some(parent) = item.parent {
@@ -171,6 +193,12 @@ pub fn goals(markdown: &str) -> Option<Vec<Goal>> {
         details: item.details.clone(),
         under: under(&items, item),
         parts,
+        around: prose
+            .iter()
+            .filter(|(section, _)| *section <= lead || *section == item.section)
+            .map(|(_, text)| *text)
+            .collect::<Vec<_>>()
+            .join("\n\n"),
     });
     (!items.is_empty()).then(|| goals.collect())
 }
@@ -197,6 +225,13 @@ mod tests {
             assert_eq!(texts(list), ["Add `a`", "Fix b"], "{list}");
         }
         assert_eq!((goals("Only prose."), goals("- [x] Done")), (None, Some(Vec::new())));
+    }
+
+    #[test]
+    fn a_goal_has_the_paragraphs_at_the_top_and_under_its_heading() {
+        let list = "# Plan\nUse cents.\n## Cart\nBe quick.\n- One\n\n  Its own.\n\nKeep the db.\n## Shop\n- Two";
+        let around: Vec<_> = goals(list).unwrap().into_iter().map(|goal| goal.around).collect();
+        assert_eq!(around, ["Use cents.\n\nBe quick.\n\nKeep the db.", "Use cents."]);
     }
 
     #[test]

@@ -41,7 +41,9 @@ impl Live {
             Action::MergeTarget => {
                 words(&format!("Have an agent merge {target}"), "A new task merges it in, and fixes what breaks.")
             }
-            Action::Undo => words("Undo the landing", &format!("{target} moves back, or gets a checked revert.")),
+            Action::Undo { .. } => {
+                words("Undo the landing", &format!("{target} moves back, or gets a checked revert."))
+            }
             Action::Publish { .. } => words("Publish", "The checks run again, and then the run branch is pushed."),
             Action::TakeRemarks => words(
                 "Take in the pull request's review",
@@ -57,10 +59,10 @@ impl Live {
             Action::Followup { task: Some(task) } => words(&format!("Follow up on {task}"), "What should change?"),
             Action::Followup { task: None } => words("Follow up", "What should a new task do?"),
             Action::Abort => words("Abort", "Its agents are stopped, and their work is kept."),
-            Action::Dismiss if run.state.has_ended() => {
-                words("Dismiss", "It no longer asks for you. Its work is kept.")
+            Action::Dismiss { aborts: false } => words("Dismiss", "It no longer asks for you. Its work is kept."),
+            Action::Dismiss { aborts: true } => {
+                words("Dismiss", "It is aborted, and no longer asks for you. Its work is kept.")
             }
-            Action::Dismiss => words("Dismiss", "It is aborted, and no longer asks for you. Its work is kept."),
             Action::Restore => words("Restore", "It is no longer dismissed."),
             Action::Delete { .. } => words(
                 "Delete",

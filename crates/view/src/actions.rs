@@ -40,7 +40,9 @@ pub enum Action {
     },
     /// Has an agent merge in the user's branch, which has moved.
     MergeTarget,
-    Undo,
+    Undo {
+        version: u64,
+    },
     Publish {
         version: u64,
     },
@@ -64,7 +66,10 @@ pub enum Action {
         task: Option<TaskId>,
     },
     Abort,
-    Dismiss,
+    Dismiss {
+        /// Whether the run has not ended, and so is aborted first.
+        aborts: bool,
+    },
     Restore,
     Delete {
         version: u64,
@@ -97,14 +102,15 @@ pub(crate) fn actions(run: &Run, state: RunState, holder: Holder) -> Vec<Action>
     offer(run.publishing().pull_request().is_some() && !is_at_work, Action::TakeRemarks);
     offer(run.tasks().retriable().nth(1).is_some(), Action::RetryAll);
     let has_moved_branch = run.delivery().landings().last().is_some_and(|last| last.moved.from != last.moved.to);
-    offer(state.has_ended() && has_moved_branch, Action::Undo);
+    offer(state.has_ended() && has_moved_branch, Action::Undo { version });
     offer(run.tasks().is_planned(), Action::Followup { task: None });
     let is_stuck = matches!(state, RunState::Waiting | RunState::Interrupted | RunState::Failed);
     offer(is_stuck && holder == Holder::Nobody, Action::ReloadConfig);
     offer(!state.has_ended(), Action::Abort);
     let is_dismissed = run.requests().is_dismissed();
     offer(is_dismissed, Action::Restore);
-    offer(!is_dismissed && !is_at_work && !matches!(state, RunState::Landed | RunState::Published), Action::Dismiss);
+    let may_dismiss = !is_dismissed && !is_at_work && !matches!(state, RunState::Landed | RunState::Published);
+    offer(may_dismiss, Action::Dismiss { aborts: !state.has_ended() });
     offer(!is_at_work && holder == Holder::Nobody, Action::Delete { version });
     actions
 }
@@ -141,6 +147,11 @@ pub fn is_offered(run: &Run, holder: Holder, action: &Action) -> bool {
 }
 
 impl Action {
+    /// Whether it hands the run's work over, or allows that.
+    pub fn delivers(&self) -> bool {
+        matches!(self, Self::Land { .. } | Self::Publish { .. } | Self::Approve { approval: Approval::Delivery, .. })
+    }
+
     /// Whether this is one of the ways past such a wait. An answer names its question itself.
     pub fn ends_wait_of(&self, kind: WaitKind) -> bool {
         match self {

@@ -95,7 +95,9 @@ impl Live {
         };
         let mut actions = actions(run, state, holder);
         if report.run.merged {
-            actions.retain(|action| !matches!(action, Action::Land { .. } | Action::Publish { .. } | Action::Dismiss));
+            actions.retain(|action| {
+                !matches!(action, Action::Land { .. } | Action::Publish { .. } | Action::Dismiss { .. })
+            });
         }
         Self {
             updated_ms: run.clock().updated.0,

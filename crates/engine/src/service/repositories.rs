@@ -204,7 +204,7 @@ impl Service {
         })
     }
 
-    fn in_dir(&self, dir: &Path) -> Result<Self> {
+    pub(super) fn in_dir(&self, dir: &Path) -> Result<Self> {
         Ok(Self { dir: existing_dir(&self.dir.join(dir))?, ..self.clone() })
     }
 }

@@ -443,6 +443,7 @@ pub(crate) fn abandon(home: &Home, run: &RunId) -> std::io::Result<()> {
         JobFolder::at(dir).remove_temp_dir()?;
     }
     pool::release_run(home, run)?;
+    remove(&home.backlog_request(run))?;
     remove(&home.run(run))
 }
 

@@ -7,7 +7,7 @@ use super::{
     words::{Words, count},
 };
 use crate::document::{Document, Section, Style, Text};
-use greenrail_core::proof::ProofLevel;
+use greenrail_core::{cause::WaitKind, proof::ProofLevel};
 use greenrail_engine::{BacklogItem, IntakeOutcome, RunOutcome};
 use greenrail_view::{Cost, RunState, RunView};
 
@@ -24,7 +24,8 @@ pub(crate) enum BacklogMode {
 /// The cells for a run's proof, its size and its warnings.
 pub(super) fn merits(run: &RunView) -> [Text; 3] {
     let level = run.proof.level;
-    let is_proved = matches!(run.state, RunState::Verified | RunState::Landed | RunState::Published | RunState::Undone);
+    let is_proved = matches!(run.state, RunState::Verified | RunState::Landed | RunState::Published | RunState::Undone)
+        || [WaitKind::Delivery, WaitKind::Publish, WaitKind::Landing].into_iter().any(|kind| run.waits_for(kind));
     let style = if level >= ProofLevel::Check { Style::Good } else { Style::Warning };
     let proof = if is_proved && run.head != run.base { level.to_string() } else { String::new() };
     let size = run.size.filter(|size| size.files > 0).map(|size| super::files::total(English, size));

@@ -76,11 +76,11 @@ pub(super) fn of(action: &Action) -> (char, &'static str) {
         Action::Finalize => FINALIZE,
         Action::Land { .. } => LAND,
         Action::MergeTarget => MERGE,
-        Action::Undo => UNDO,
+        Action::Undo { .. } => UNDO,
         Action::Publish { .. } => PUBLISH,
         Action::TakeRemarks => TAKE_REMARKS,
         Action::Abort => ABORT,
-        Action::Dismiss => DISMISS,
+        Action::Dismiss { .. } => DISMISS,
         Action::Restore => (DISMISS.0, "restore", ""),
         Action::Delete { .. } => DELETE,
     };

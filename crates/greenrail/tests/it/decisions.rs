@@ -83,7 +83,7 @@ fn only_the_user_passes_a_hard_gate_or_a_question_with_no_options() {
     asks(&world, "x", &gated.map(|more| question("store", more, json!({"reversible": true, "recommended": true}))));
     let run = world.json(&world.one_task("r"), 3);
     assert_eq!(rows(&run["waiting"], "id"), ["d1", "d2", "d3", "d4", "d5", "d6"]);
-    assert_has(world.greenrail("status").stdout, "Only you can decide this: high_cost");
+    assert_has(world.greenrail("status").stdout, "Only you can decide this: it may cost a lot");
     let run = world.json("answer r d1 'Yes, deploy and publish it'", 3);
     assert_eq!(rows(&run["waiting"], "id"), ["d2", "d3", "d4", "d5", "d6"]);
     assert_eq!(rows(&world.json("memory", 0), "answer"), ["a: SQLite"]);

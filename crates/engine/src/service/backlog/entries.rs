@@ -22,6 +22,7 @@ use greenrail_types::{config::ForgeSettings, ids::RunId, publication::Project, t
 use std::{collections::HashSet, path::Path};
 
 const MAX_ITEMS: usize = 200;
+const AROUND_CHARS: usize = 8000;
 const RUN_TRAILER: &str = "Greenrail-Run: ";
 
 pub(super) struct Entry {
@@ -187,6 +188,9 @@ fn details_of(goal: &Goal) -> Option<String> {
     let mut parts = vec![goal.details.clone()];
     if !goal.under.is_empty() {
         parts.push(format!("In the user's list, this stands under: {}", goal.under.join(" > ")));
+    }
+    if !goal.around.is_empty() {
+        parts.push(format!("Around that list, the user wrote:\n\n{}", text::both_ends(&goal.around, AROUND_CHARS)));
     }
     if !goal.parts.is_empty() {
         parts.push(format!("Other agents do these parts of it, so leave them out:\n- {}", goal.parts.join("\n- ")));

@@ -5,6 +5,7 @@
 
 mod drive;
 mod entries;
+mod kept;
 mod plan;
 
 use super::{board::intake::IntakeOutcome, runs::prepare::StartRequest};

@@ -21,7 +21,7 @@ use greenrail_types::{
 };
 use greenrail_view::work_of;
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     ops::{ControlFlow, RangeInclusive},
     path::PathBuf,
 };
@@ -231,6 +231,7 @@ impl Diff {
         let mut page = DiffPage::default();
         let mut position = None;
         let mut seen = 0;
+        let mut notes = BTreeSet::from_iter(note.filter(|_| skip == 0));
         self.repo.patch_lines(&self.range.from, &self.range.to, options, |line| {
             let Some((kind, old, new, text)) = read_line(&mut position, line) else { return ControlFlow::Continue(()) };
             if page.lines.len() == PAGE_LINES {
@@ -239,21 +240,36 @@ impl Diff {
             }
             seen += 1;
             if seen > skip {
-                let text = text::head(endings.trim(&String::from_utf8_lossy(text)), LINE_CHARS);
+                let whole = String::from_utf8_lossy(text);
+                if matches!(kind, DiffLineKind::Added | DiffLineKind::Removed) {
+                    notes.extend(why_lines_may_look_alike(&whole));
+                }
+                let text = text::head(endings.trim(&whole), LINE_CHARS);
                 let is_in = |function: &UnnoticedFunction| function.lines.contains(&(new.unwrap_or(0) as usize));
                 let is_unnoticed = kind == DiffLineKind::Added && file.unnoticed.iter().any(is_in);
                 page.lines.push(DiffLine { kind, old, new, text, is_unnoticed });
             }
             ControlFlow::Continue(())
         })?;
-        if let Some(text) = note
-            && skip == 0
-        {
-            page.lines
-                .insert(0, DiffLine { kind: DiffLineKind::Note, old: None, new: None, text, is_unnoticed: false });
-        }
+        let as_line = |text| DiffLine { kind: DiffLineKind::Note, old: None, new: None, text, is_unnoticed: false };
+        page.lines.splice(..0, notes.into_iter().map(as_line));
         Ok(page)
     }
+}
+
+/// What the page cannot show of a changed line.
+fn why_lines_may_look_alike(line: &str) -> Option<String> {
+    if line.contains(char::REPLACEMENT_CHARACTER) {
+        return Some(
+            "Bytes that are not UTF-8 all show as \u{fffd}, so lines that look alike may differ there.".into(),
+        );
+    }
+    let is_cut = line.chars().nth(LINE_CHARS).is_some();
+    is_cut.then(|| {
+        format!(
+            "Lines are cut at {LINE_CHARS} characters, and may differ after that. greenrail diff prints them whole."
+        )
+    })
 }
 
 /// A [`DiffLine`] that borrows its text. Most lines are skipped, so copying them all would be wasteful.
@@ -274,6 +290,7 @@ fn read_line<'a>(position: &mut Option<(u64, u64)>, line: &'a [u8]) -> Option<Ra
         ([b'+', text @ ..], Some((_, new))) => (DiffLineKind::Added, None, take(new), text),
         ([b'-', text @ ..], Some((old, _))) => (DiffLineKind::Removed, take(old), None, text),
         ([b'\\', b' ', text @ ..], _) => (DiffLineKind::Note, None, None, text),
+        (b"new file mode 120000", _) => (DiffLineKind::Note, None, None, b"A symbolic link, which leads to:"),
         _ => {
             *position = None;
             let tells =

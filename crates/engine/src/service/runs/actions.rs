@@ -24,7 +24,7 @@ use greenrail_types::{
     ids::{Oid, RunId, TaskId},
     lookalike::quoted,
 };
-use greenrail_view::{Action, Cap, Holder, RunState, SuggestedCaps, is_offered};
+use greenrail_view::{Action, Cap, Holder, SuggestedCaps, is_offered};
 use serde::Deserialize;
 use std::{collections::BTreeMap, time::Duration};
 
@@ -98,7 +98,7 @@ impl Service {
                 })]
             }
             Action::MergeTarget => vec![Command::Followup { task: None, text: MERGE_FOLLOWUP.into() }],
-            Action::Undo => vec![Command::Undo],
+            Action::Undo { .. } => vec![Command::Undo],
             Action::Publish { .. } => vec![self.publication_as_seen(&run, &input, via)?],
             Action::TakeRemarks => vec![self.new_remarks(id)?],
             Action::RetryAll => {
@@ -114,8 +114,8 @@ impl Service {
             Action::Stop { task } => vec![Command::Stop { task }],
             Action::Followup { task } => followups(task, &input),
             Action::Abort => vec![abort(words)],
-            Action::Dismiss if RunState::of(&run, holder).has_ended() => vec![Command::Dismiss { is_dismissed: true }],
-            Action::Dismiss => vec![abort(None), Command::Dismiss { is_dismissed: true }],
+            Action::Dismiss { aborts: false } => vec![Command::Dismiss { is_dismissed: true }],
+            Action::Dismiss { aborts: true } => vec![abort(None), Command::Dismiss { is_dismissed: true }],
             Action::Restore => vec![Command::Dismiss { is_dismissed: false }],
             Action::Delete { .. } => return self.delete_all(std::slice::from_ref(id), Effect::Apply).map(drop),
         };
@@ -183,6 +183,7 @@ fn publish_request(run: &Run, input: &ActionInput) -> PublishRequest {
 }
 
 /// One follow-up, unless a review has comments on the files of tasks that are not done: each of those hears its own.
+/// The review's words on the whole change go to `task` alone.
 fn followups(task: Option<TaskId>, input: &ActionInput) -> Vec<Command> {
     let text = input.text.clone();
     let Some(seen) = &input.seen else {
@@ -192,11 +193,13 @@ fn followups(task: Option<TaskId>, input: &ActionInput) -> Vec<Command> {
     for each in &input.comments {
         by_task.entry(each.task.clone()).or_default().push(each.comment.clone());
     }
-    if by_task.is_empty() {
-        by_task.insert(task, Vec::new());
+    if by_task.is_empty() || given(&text).is_some() {
+        by_task.entry(task.clone()).or_default();
     }
-    let review =
-        |(task, comments)| Command::Review(UserReview { task, seen: seen.clone(), note: text.clone(), comments });
+    let review = |(taker, comments)| {
+        let note = if taker == task { text.clone() } else { String::new() };
+        Command::Review(UserReview { task: taker, seen: seen.clone(), note, comments })
+    };
     by_task.into_iter().map(review).collect()
 }
 

@@ -18,30 +18,41 @@ fn form_id(action: &Action) -> String {
 
 /// Whether a slip of the hand would cost the user something.
 fn needs_confirming(action: &Action) -> bool {
-    use Action::{Abort, Delete, Land, RetryAll, Skip, Stop, Undo};
-    matches!(action, Land { .. } | Undo | Abort | Stop { .. } | Skip { .. } | RetryAll | Delete { .. })
+    use Action::{Abort, Delete, Dismiss, Land, RetryAll, Skip, Stop, Undo};
+    matches!(
+        action,
+        Land { .. }
+            | Undo { .. }
+            | Abort
+            | Dismiss { aborts: true }
+            | Stop { .. }
+            | Skip { .. }
+            | RetryAll
+            | Delete { .. }
+    )
 }
 
 impl RunPage<'_> {
     pub(super) fn form_with(&self, id: &str, action: &Action, fields: Markup) -> Markup {
         let ActionWords { name, effect } = self.live.words_for(action);
-        let aborts = *action == Action::Dismiss && !self.run().state.has_ended();
-        let question = (aborts || needs_confirming(action)).then(|| format!("{name}? {effect}"));
+        let question = needs_confirming(action).then(|| format!("{name}? {effect}"));
         html! {
             form id=(id) data-post={ "/runs/" (self.run().id) "/actions" } data-action=(json!(action).to_string())
-                data-confirm=[question] data-done={ "Sent: " (name) } { (fields) }
+                data-confirm=[question] data-delivers[action.delivers()] data-done={ "Sent: " (name) } { (fields) }
         }
     }
 
     /// The usual form of an action.
     pub(super) fn form(&self, action: &Action) -> Markup {
-        use Action::{Abort, Approve, Delete, Finalize, Land, RaiseCap, Resume, Retry, Verify};
+        use Action::{Abort, Approve, Delete, Finalize, Land, MergeTarget, RaiseCap, Resume, Retry, Verify};
         if let Action::Publish { .. } = action {
             return several::publish_form(self.run());
         }
         let ActionWords { name, effect } = self.live.words_for(action);
-        let is_primary =
-            matches!(action, Approve { .. } | RaiseCap { .. } | Resume | Finalize | Land { partial: false, .. });
+        let is_primary = match action {
+            Resume | Land { partial: false, .. } => !self.live.actions.contains(&MergeTarget),
+            other => matches!(other, Approve { .. } | RaiseCap { .. } | Finalize | MergeTarget),
+        };
         let fields = html! {
             @match action {
                 Approve { approval: Approval::Delivery, .. } => { (optional("text", "The commit's message (optional)")) }
@@ -77,9 +88,8 @@ impl RunPage<'_> {
     /// The buttons beside the title.
     pub(super) fn buttons(&self) -> Markup {
         use Action::{Abort, Dismiss, Finalize, Land, Restore, Resume, RetryAll};
-        let has_ended = self.run().state.has_ended();
         let shown = self.own_actions().filter(|action| match action {
-            Dismiss => has_ended,
+            Dismiss { aborts } => !aborts,
             other => matches!(other, Resume | Finalize | Land { .. } | RetryAll | Abort | Restore),
         });
         html! { div.buttons id="buttons" { @for action in shown { (self.form(action)) } } }
@@ -90,8 +100,8 @@ impl RunPage<'_> {
         use Action::{Delete, Dismiss, Land, Publish, ReloadConfig, TakeRemarks, Undo};
         let rare: Vec<_> = (self.own_actions())
             .filter(|action| match action {
-                Dismiss => !self.run().state.has_ended(),
-                other => matches!(other, ReloadConfig | TakeRemarks | Undo | Delete { .. }),
+                Dismiss { aborts } => *aborts,
+                other => matches!(other, ReloadConfig | TakeRemarks | Undo { .. } | Delete { .. }),
             })
             .collect();
         html! {
@@ -118,7 +128,7 @@ impl RunPage<'_> {
         let name = self.live.words_for(action).name;
         html! {
             form id="land-otherwise" data-post={ "/runs/" (self.run().id) "/actions" } data-action=(json!(action).to_string())
-                data-done={ "Sent: " (name) } {
+                data-delivers data-done={ "Sent: " (name) } {
                 textarea name="text" rows="2" aria-label="The message of the one commit" placeholder="Land one commit with this message (optional)" {}
                 (optional("branch", "Land on another branch (optional)"))
                 label { input type="checkbox" name="squash"; " One commit" }

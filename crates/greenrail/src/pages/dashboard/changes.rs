@@ -84,7 +84,11 @@ impl RunPage<'_> {
         for sent in &self.live.user_reviews {
             let state = self.taker_of(sent).map(|task| task.state.to_string()).unwrap_or_default();
             let outcome = format!("Sent to {}, which is {state}", sent.taken_by);
-            let of_review = sent.review.comments.iter().map(|comment| json!({"comment": comment, "outcome": outcome}));
+            let of_review = sent
+                .review
+                .comments
+                .iter()
+                .map(|comment| json!({"comment": comment, "task": sent.review.task, "outcome": outcome}));
             comments.extend(of_review);
         }
         json!(comments).to_string()

@@ -151,7 +151,7 @@ fn line(line: &DiffLine, tokens: &[CodeToken], changed: Range<usize>) -> Markup 
     html! {
         div class={ "line " (class) @if line.is_unnoticed { " unnoticed" } } title=[line.is_unnoticed.then_some("No test notices this line")] {
             @if let Some(number) = line.new.or(line.old) {
-                button data-line=(number) aria-label={ "Comment on " (class) " line " (number) } { (number) }
+                button data-line=(number) tabindex="-1" aria-label={ "Comment on " (class) " line " (number) } { (number) }
             }
             code { (code(&line.text, tokens, &changed)) }
         }
@@ -168,13 +168,21 @@ fn code(text: &str, tokens: &[CodeToken], changed: &Range<usize>) -> Markup {
     cuts.dedup();
     html! {
         @for piece in cuts.windows(2) {
-            @let words = text[piece[0]..piece[1]].replace('\u{feff}', "\\u{feff}");
+            @let words = &text[piece[0]..piece[1]];
+            @let words = with_visible_blanks(words);
             @let token = tokens.iter().find(|token| token.range.contains(&piece[0])).map(|token| class_of(token.kind));
             @if changed.contains(&piece[0]) { mark class=[token] { (words) } }
             @else if let Some(class) = token { span class=(class) { (words) } }
             @else { (words) }
         }
     }
+}
+
+/// Spells out the characters that have no width.
+fn with_visible_blanks(code: &str) -> String {
+    ['\u{ad}', '\u{200b}', '\u{2060}', '\u{feff}']
+        .into_iter()
+        .fold(code.to_owned(), |code, blank| code.replace(blank, &blank.escape_unicode().to_string()))
 }
 
 fn class_of(kind: TokenKind) -> &'static str {

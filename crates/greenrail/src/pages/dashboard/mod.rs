@@ -25,7 +25,7 @@ pub(crate) use address::{Address, Tab};
 pub(crate) use diff::{diff_files, diff_lines};
 pub(crate) use logs::{LogSearch, log_lines};
 pub(crate) use run::stamp;
-pub(crate) use runs::{backlog, runs};
+pub(crate) use runs::{Members, backlog, runs};
 pub(crate) use several::{Planned, confirmation};
 pub(crate) use start::start_choices;
 

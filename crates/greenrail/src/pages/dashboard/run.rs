@@ -35,7 +35,7 @@ impl Render for RunPage<'_> {
         let tab = self.address.tab;
         html! {
             div id={ "run-" (run.id) } data-title={ (run.id) ": " (run.state.to_string()) } data-stamp=(stamp(run))
-                data-scope={ (run.id) "@" (run.started) } data-taken=(self.live.taken_keys.join(" ")) {
+                data-scope=(runs::scope(run)) data-taken=(self.live.taken_keys.join(" ")) {
                 (self.head())
                 (self.waits())
                 nav.tabs id="tabs" aria-label="Views of this run" {

@@ -10,9 +10,13 @@ use crate::pages::{
 };
 use greenrail_core::cause::WaitKind;
 use greenrail_engine::Repository;
+use greenrail_types::ids::RunId;
 use greenrail_view::{Cost, RunState, RunView};
 use maud::{Markup, html};
-use std::{collections::HashSet, path::Path};
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
 
 const INBOX_SHOWN: usize = 20;
 const BACKLOGS_SHOWN: usize = 3;
@@ -25,7 +29,14 @@ enum Rows {
     ToRead,
 }
 
-pub(crate) fn runs(runs: &[RunView], known: &[Repository], page: usize) -> Markup {
+/// The ids of the runs of each backlog, by [`RunView::backlog`]. Some may not have started.
+pub(crate) type Members = HashMap<String, Vec<RunId>>;
+
+fn not_started<'a>(members: &'a [RunId], runs: &[&RunView]) -> Vec<&'a RunId> {
+    members.iter().filter(|id| runs.iter().all(|run| run.id != id.as_str())).collect()
+}
+
+pub(crate) fn runs(runs: &[RunView], members: &Members, known: &[Repository], page: usize) -> Markup {
     let mut inbox: Vec<_> = runs.iter().filter(|run| !run.needs().is_empty()).collect();
     // Runs that wait come first, because they lose time, and failed runs come last. `false` sorts before `true`.
     inbox.sort_by_key(|run| (run.waiting.is_empty(), run.state == RunState::Failed));
@@ -46,7 +57,7 @@ pub(crate) fn runs(runs: &[RunView], known: &[Repository], page: usize) -> Marku
                         } }))
                     }
                 }
-                (backlogs(runs))
+                (backlogs(runs, members))
                 section id="all-runs" {
                     h2 { "All runs" }
                     div.rows.to-read { (head()) @for run in shown { (row(run, Rows::ToRead)) } }
@@ -57,14 +68,19 @@ pub(crate) fn runs(runs: &[RunView], known: &[Repository], page: usize) -> Marku
     }
 }
 
-fn backlogs(runs: &[RunView]) -> Markup {
+fn backlogs(runs: &[RunView], planned: &Members) -> Markup {
     let mut seen = HashSet::new();
     let newest: Vec<_> = runs.iter().filter(|run| run.backlog.is_some() && seen.insert(&run.backlog)).collect();
     let entry = |newest: &&RunView| {
         let members: Vec<_> = runs.iter().filter(|run| run.backlog == newest.backlog).collect();
+        let planned = newest.backlog.as_ref().and_then(|backlog| planned.get(backlog));
+        let left = planned.map_or(0, |planned| not_started(planned, &members).len());
         html! {
             a.card id={ "backlog-" (newest.id) } href={ "#/runs?backlog=" (newest.id) } {
-                div.facts { strong { (count(members.len(), "run")) " in " (repository_name(newest)) } (totals(&members)) }
+                div.facts {
+                    strong { (count(members.len(), "run")) " in " (repository_name(newest)) } (totals(&members))
+                    @if left > 0 { span.warning { (left) " not started" } }
+                }
             }
         }
     };
@@ -75,16 +91,35 @@ fn backlogs(runs: &[RunView]) -> Markup {
     }
 }
 
-/// `runs` are the backlog's, newest first, and `planned` is how many it has with those that have not started.
-pub(crate) fn backlog(runs: &[&RunView], planned: usize) -> Markup {
-    let not_started = planned.saturating_sub(runs.len());
+/// `runs` are those of `members` that exist, newest first.
+pub(crate) fn backlog(runs: &[&RunView], members: &[RunId], is_kept: bool) -> Markup {
+    let left = not_started(members, runs);
+    let is_at_work = runs.iter().any(|run| matches!(run.state, RunState::Planning | RunState::Running));
     html! {
         div id="backlog" data-title="Backlog" data-scope="runs" {
             h1 { "Backlog" @if let Some(run) = runs.first() { " in " (repository_name(run)) } }
             @if runs.is_empty() { p.faint { "No run of this backlog has started yet." } } @else {
-                p.facts { (totals(runs)) @if not_started > 0 { span { (not_started) " not started" } } }
+                p.facts { (totals(runs)) }
+                @if !left.is_empty() {
+                    section.card id="not-started" {
+                        h2 { (left.len()) " not started" }
+                        (with_rest("left", INBOX_SHOWN, left.iter().map(|id| html! { div.entry { (id.as_str()) } })))
+                        @if is_at_work {}
+                        @else if is_kept { (go_on(runs[0])) }
+                        @else { p.faint { "To go on, start the same backlog again. If its cap is spent, give a higher one." } }
+                    }
+                }
                 (several::form("act-on-backlog", html! { div.rows { (head()) @for run in runs.iter().rev() { (row(run, Rows::ToActOn)) } } }))
             }
+        }
+    }
+}
+
+fn go_on(member: &RunView) -> Markup {
+    html! {
+        form id="go-on" data-post={ "/runs/" (member.id) "/backlog" } data-done="Sent: Go on" {
+            label { "The backlog's cap, in USD, with what it has spent " input.short name="cap" required inputmode="decimal" autocomplete="off"; }
+            button.primary { "Go on" }
         }
     }
 }
@@ -98,6 +133,11 @@ fn totals(runs: &[&RunView]) -> Markup {
         span { (runs.iter().copied().map(Cost::of_run).sum::<Cost>().in_language(English)) }
         @if let Some(first) = runs.last() { (moment(&first.started)) }
     }
+}
+
+/// The name under which the browser keeps a run's drafts. A later run may have the same id.
+pub(super) fn scope(run: &RunView) -> String {
+    format!("{}@{}", run.id, run.started)
 }
 
 pub(super) fn repository_name(run: &RunView) -> String {
@@ -115,7 +155,7 @@ fn row(run: &RunView, rows: Rows) -> Markup {
     html! {
         div.row id={ @if rows == Rows::ToActOn { "need-" } @else { "row-" } (run.id) } {
             span.tick { @if rows == Rows::ToActOn && is_known {
-                input type="checkbox" name="runs" value=(run.id) aria-label={ "Choose " (run.id) } data-ready[run.is_ready_to_land()];
+                input type="checkbox" name="runs" value=(run.id) aria-label={ "Choose " (run.id) } data-ready[run.is_ready_to_land()] data-scope=(scope(run));
             } }
             div.about {
                 a.strong href={ "#/runs/" (run.id) } { (goal) }

@@ -36,7 +36,7 @@ pub(super) fn form(id: &str, rows: Markup) -> Markup {
 
 pub(super) fn publish_form(run: &RunView) -> Markup {
     html! {
-        form id="publish" data-post="/several" data-done="Sent: Publish" {
+        form id="publish" data-post="/several" data-delivers data-done="Sent: Publish" {
             input type="checkbox" name="runs" value=(run.id) checked hidden;
             textarea name="text" rows="2" aria-label="Your words above the report" placeholder="Your words above the report (optional)" {}
             (optional("title", "Title (optional)"))
@@ -65,7 +65,7 @@ pub(crate) fn confirmation(verb: &str, planned: &[Planned], steps: &str) -> Mark
             }
             input type="hidden" name="steps" value=(steps);
             div.buttons {
-                @if possible > 0 { button.primary { (verb) " " (count(possible, "run")) } }
+                @if possible > 0 { button.primary data-delivers[verb != "Dismiss"] { (verb) " " (count(possible, "run")) } }
                 button type="button" data-cancel { "Cancel" }
             }
         }

@@ -67,8 +67,8 @@ pub(crate) fn start_choices(choices: &StartChoices, added: &str) -> Markup {
             }
             @if plan.checks.is_empty() {
                 p.warning { "greenrail has found no check in this repository. Give one below." }
-                label { input type="checkbox" name="unchecked"; " Start without checks; the report says so" }
             }
+            label.without-checks { input type="checkbox" name="unchecked"; " Start without checks; the report says so" }
             @for command in &plan.setup { p.faint { "Set-up: " code { (command) } } }
             @if let Some(branch) = &choices.branch { p.faint { "The run starts from the last commit of " code { (branch) } ". Nothing lands until you say so." } }
             @for warning in &plan.warnings { p.warning { (warning) } }

@@ -34,6 +34,7 @@ pub(super) fn routes(service: Arc<Service>) -> Router {
         .route("/api/runs/{run}/jobs/{job}/log/search", get(reading::search_log))
         .route("/api/runs/{run}/jobs/{job}/log/file", get(reading::log_file))
         .route("/api/runs/{run}/actions", post(actions::act))
+        .route("/api/runs/{run}/backlog", post(start::go_on))
         .route("/api/several", post(several::act))
         .route("/api/several/preview", post(several::preview))
         .route("/api/start", post(start::start))

@@ -30,7 +30,7 @@ impl Verb {
         match self {
             Self::Land => matches!(action, Action::Land { partial: false, .. }),
             Self::Publish => matches!(action, Action::Publish { .. }),
-            Self::Dismiss => *action == Action::Dismiss,
+            Self::Dismiss => matches!(action, Action::Dismiss { .. }),
         }
     }
 }

@@ -2,12 +2,16 @@
 
 use super::{REACH, markup, respond};
 use crate::pages::dashboard::start_choices;
-use axum::{Json, extract::State, response::Response};
+use axum::{
+    Json,
+    extract::{Path, State},
+    response::Response,
+};
 use greenrail_core::{approval::Approval, run::Options};
 use greenrail_engine::{
     BacklogRequest, BacklogSource, Error, IntakeOutcome, Kind, Repository, Result, Service, StartRequest, Upload, Work,
 };
-use greenrail_types::{config::Overrides, dollars::parse_money};
+use greenrail_types::{config::Overrides, dollars::parse_money, money::Money};
 use serde::Deserialize;
 use serde_json::json;
 use std::sync::Arc;
@@ -68,11 +72,29 @@ pub(super) async fn start(State(service): State<Arc<Service>>, Json(form): Json<
     .await
 }
 
+/// Goes on with the backlog of a run, under the form's cap.
+pub(super) async fn go_on(
+    State(service): State<Arc<Service>>,
+    Path(run): Path<String>,
+    Json(form): Json<StartForm>,
+) -> Response {
+    respond(move || {
+        service.repeat_backlog(&service.reachable_run(&run, REACH)?, form.max_cost()?).map(|()| Json(json!({})))
+    })
+    .await
+}
+
 impl StartForm {
+    fn max_cost(&self) -> Result<Option<Money>> {
+        given(&self.cap)
+            .map(|cap| parse_money(&cap))
+            .transpose()
+            .map_err(|why| Error::refused(Kind::InvalidArgument, why))
+    }
+
     fn request(self) -> Result<StartRequest> {
-        let max_cost = given(&self.cap).map(|cap| parse_money(&cap)).transpose();
         let flags = Overrides {
-            max_cost: max_cost.map_err(|why| Error::refused(Kind::InvalidArgument, why))?,
+            max_cost: self.max_cost()?,
             model: given(&self.model),
             checks: Vec::from_iter(given(&self.check)),
             skip_checks: self.skip_checks,
@@ -105,7 +127,7 @@ fn start_backlog(service: &Service, repository: &Repository, form: StartForm) ->
     };
     let first_new = items.iter().find(|item| item.outcome == IntakeOutcome::WouldRun);
     match first_new.or(items.iter().rfind(|item| item.run.is_some())) {
-        Some(item) => Ok(format!("#/runs?backlog={}", item.id)),
+        Some(item) => service.keep_backlog(&item.id, &request).map(|()| format!("#/runs?backlog={}", item.id)),
         None => {
             let why = items.iter().find_map(|item| item.problem.clone());
             Err(Error::refused(

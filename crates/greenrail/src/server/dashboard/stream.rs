@@ -4,7 +4,7 @@
 use super::REACH;
 use crate::{
     document::html::finish,
-    pages::dashboard::{self, Address, RunPage, Tab},
+    pages::dashboard::{self, Address, Members, RunPage, Tab},
 };
 use axum::{
     extract::{Path, Query, State},
@@ -81,19 +81,24 @@ fn stream(follow: impl FnOnce(&mut PageSender) -> Result<()> + Send + 'static) -
 /// Streams the list of all runs, or of those of one backlog.
 pub(super) async fn runs(State(service): State<Arc<Service>>, Query(address): Query<Address>) -> Response {
     stream(move |browser| {
-        let mut members = Vec::new();
+        let mut members = Members::new();
         while browser.is_connected() {
             let began = Instant::now();
             let known = service.repositories(REACH)?;
             let runs = service.list_in(&known)?;
+            for run in &runs {
+                if let Some(backlog) = run.backlog.as_ref().filter(|backlog| !members.contains_key(*backlog)) {
+                    // A run that cannot be read is marked so in its own row.
+                    members.insert(backlog.clone(), service.backlog_of(&RunId::new(&run.id)).unwrap_or_default());
+                }
+            }
             let page = match &address.backlog {
-                None => dashboard::runs(&runs, &known, address.page),
+                None => dashboard::runs(&runs, &members, &known, address.page),
                 Some(member) => {
-                    if members.is_empty() && runs.iter().any(|run| run.id == *member) {
-                        members = service.backlog_of(&RunId::new(member))?;
-                    }
+                    let backlog = runs.iter().find(|run| run.id == *member).and_then(|run| run.backlog.as_ref());
+                    let members = backlog.and_then(|backlog| members.get(backlog)).map_or(&[][..], Vec::as_slice);
                     let own = runs.iter().filter(|run| members.iter().any(|id| id.as_str() == run.id));
-                    dashboard::backlog(&own.collect::<Vec<_>>(), members.len())
+                    dashboard::backlog(&own.collect::<Vec<_>>(), members, service.has_kept_backlog(members))
                 }
             };
             browser.show(page, began);

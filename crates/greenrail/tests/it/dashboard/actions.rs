@@ -41,7 +41,7 @@ fn a_run_takes_each_action_of_the_command_line() {
     assert_eq!(task(&reaches("failed"), "stuck")["state"], "cancelled");
     assert_has(world.prompt("slow implementer 2"), "Hurry.");
 
-    takes(json!({"action": {"type": "dismiss"}}));
+    takes(json!({"action": {"type": "dismiss", "aborts": false}}));
     assert_eq!(row(&world.json("status", 0), "state dismissed"), "failed true");
     takes(json!({"action": {"type": "retry_all"}}));
     world.status_until("r", |run| run["state"] == "failed" && task(run, "stuck")["state"] == "done");
@@ -55,9 +55,9 @@ fn a_run_takes_each_action_of_the_command_line() {
 
     let version = &verified["version"];
     takes(json!({"action": {"type": "land", "partial": false, "version": version}, "text": "Do it all"}));
-    reaches("landed");
+    let landed = reaches("landed");
     assert_eq!(world.sh("git log --format=%s; ls"), "Do it all\nStart\na.txt\ncrashed.txt\nslow.txt\nstuck.txt");
-    takes(json!({"action": {"type": "undo"}}));
+    takes(json!({"action": {"type": "undo", "version": landed["version"]}}));
     let delete = json!({"action": {"type": "delete", "version": reaches("undone")["version"]}});
     until("the run to be free", || act(&served, delete.clone()) == 200);
     assert_eq!(world.json("list", 0), json!([]));

@@ -89,3 +89,28 @@ fn it_loses_nothing_that_the_user_did() {
     assert_eq!(task(&run, "followup-1")["state"], "done");
     assert_eq!(run["tasks"].as_array().unwrap().len(), 3);
 }
+
+#[test]
+fn it_does_only_what_the_user_has_seen_and_meant() {
+    let world = World::new(&format!(
+        r#"case $task.$attempt in
+        bad?.1) echo same >same.txt; exit 1;;
+        asks.1) exit 1;;
+        asks.2) result '{{"status": "blocked", "decisions": [{{"question": "May I drop table users?"}}]}}'; exit;;
+        latin.1) printf 'caf\350\n' >latin.txt; exit;;
+        esac; {WRITES}"#
+    ));
+    world.commit(r"printf 'caf\351\n' >latin.txt");
+    world.configure("[run]\nattempts = 1\nparallel = 1\nplanner = 'single'");
+    world.check("unit", "true");
+    world.json(&world.graph(json!({"id": "two", "tasks": [{"id": "bad1"}, {"id": "bad2"}]})), 1);
+    world.json(&world.graph(json!({"id": "failed", "tasks": [{"id": "asks"}]})), 1);
+    world.json(&world.graph(json!({"id": "moves", "tasks": [{"id": "latin"}]})), 0);
+    browse(&world, "seen");
+
+    let [first, second] = ["bad1", "bad2"].map(|task| world.prompt(&format!("{task} implementer 2")));
+    assert!(first.contains("For the first.") && !first.contains("changelog"), "{first}");
+    assert!(second.contains("changelog.\n\n---\n\nFor the second.") && !second.contains("For the first."), "{second}");
+    assert_eq!(world.json("status failed", 0)["dismissed"], false);
+    assert_has(world.sh(r#"cat "$SHARED"/prompt*"#), "Use cents.");
+}

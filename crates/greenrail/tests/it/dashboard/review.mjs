@@ -2,7 +2,7 @@
 // Browser test: starts a run with a picture, reads its proof, reviews it with two comments, and lands it.
 
 import assert from "node:assert/strict";
-import { comment, lacks, loseAnswer, openTab, press, release, shows, visit } from "./visit.mjs";
+import { comment, loseAnswer, openTab, press, release, shows, visit } from "./visit.mjs";
 
 await visit({}, async (page) => {
   await shows(page, "#checks", "tests: python3 -m unittest");
@@ -23,9 +23,11 @@ await visit({}, async (page) => {
   await shows(page, "#checks", "tests");
   await loseAnswer(page, "/start");
   await press(page, "Start");
-  await lacks(page, "#pictures figure");
-  assert.equal(await page.getByLabel("The goal").inputValue(), "");
-  await page.getByRole("link", { name: "Add double and triple" }).first().click();
+  await shows(page, "#all-runs", "Add double and triple");
+  await shows(page, "#start [role=alert]", "safe to try again");
+  await page.getByLabel("The goal").pressSequentially(" ");
+  await page.keyboard.press("Backspace");
+  await press(page, "Start");
 
   await shows(page, "#verdict", /Verified.*Proven/);
   await shows(page, "#head", "of $3.00");
