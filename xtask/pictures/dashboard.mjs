@@ -14,7 +14,7 @@ const server = spawn("sh", [demo.launcher, "serve", "--listen", "127.0.0.1:0"], 
 });
 try {
   const [url] = await once(createInterface(server.stdout), "line");
-  await withPage({ viewport: { width: 980, height: 900 }, locale: "en-GB", timezoneId: "UTC" }, async (page) => {
+  await withPage({ viewport: { width: 980, height: 752 }, locale: "en-GB", timezoneId: "UTC" }, async (page) => {
     await page.goto(`${url}#/runs/demo`);
     await page.locator("#node-readme.done").waitFor();
     assert.ok(!(await page.innerText("body")).includes(demo.dir), "the page shows a path of this machine");

@@ -120,7 +120,13 @@ function showCollected() {
   if (!pane || pane.firstElementChild?.getAttribute("data-look") === look) return;
   const entry = (/** @type {Comment} */ { id, path, line, text, task }) => {
     const remove = button("Delete", () => edit(id, null));
-    return element("li", {}, element("code", {}, `${path}:${line}`), `${task ? ` (for ${task})` : ""} ${text} `, remove);
+    return element(
+      "li",
+      {},
+      element("code", {}, `${path}:${line}`),
+      `${task ? ` (for ${task})` : ""} ${text} `,
+      remove,
+    );
   };
   const count = element("summary", {}, comments.length === 1 ? "1 comment" : `${comments.length} comments`);
   const open = pane.querySelector("details")?.open ?? false;

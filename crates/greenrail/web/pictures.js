@@ -121,5 +121,8 @@ document.addEventListener("gather", (event) => {
   if (!(event instanceof CustomEvent) || !closest(event, "#start")) return;
   event.detail.pictures = pictures.map(({ name, base64 }) => ({ name, base64 }));
 });
-document.addEventListener("sent", (event) => event instanceof CustomEvent && event.detail === "start" && keep(() => []));
+document.addEventListener(
+  "sent",
+  (event) => event instanceof CustomEvent && event.detail === "start" && keep(() => []),
+);
 others.onmessage = load;

@@ -85,8 +85,8 @@ fn a_japanese_goal_gets_a_japanese_report_whose_columns_line_up() {
 
 #[test]
 fn every_answer_and_approval_is_listed_with_its_front_end_in_each_format() {
-    let english = ["Answers and approvals", "hard gate: destructive", "The plan was approved at", "command line"];
-    let japanese = ["回答と承認", "ハードゲート: destructive", "計画を", "コマンドライン"];
+    let english = ["Answers and approvals", "hard gate: it may destroy", "The plan was approved at", "command line"];
+    let japanese = ["回答と承認", "ハードゲート: データを失う", "計画を", "コマンドライン"];
     for (goal, words) in [("Tidy up.", english), ("片付けてください", japanese)] {
         let asks = json!({"status": "blocked", "decisions": [{"question": "May I drop table users"}]});
         let world = World::new(&format!("echo x >x; [ $attempt != 1 ] || result '{asks}'"));

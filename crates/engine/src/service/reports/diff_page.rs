@@ -231,7 +231,7 @@ impl Diff {
         let mut page = DiffPage::default();
         let mut position = None;
         let mut seen = 0;
-        let mut notes = BTreeSet::from_iter(note.filter(|_| skip == 0));
+        let mut notes = BTreeSet::from_iter(if skip == 0 { note } else { None });
         self.repo.patch_lines(&self.range.from, &self.range.to, options, |line| {
             let Some((kind, old, new, text)) = read_line(&mut position, line) else { return ControlFlow::Continue(()) };
             if page.lines.len() == PAGE_LINES {

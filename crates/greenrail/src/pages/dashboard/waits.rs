@@ -41,7 +41,7 @@ impl RunPage<'_> {
     fn wait(&self, wait: &WaitView, actions: &[&Action]) -> Markup {
         html! {
             section.card.need.waiting id={ "wait-" (wait.id.as_str()) } {
-                h2 { (heading(wait)) @if !wait.tasks.is_empty() { " " span.faint { "for " (text::list(&wait.tasks)) } } }
+                h2 { (heading(wait)) @if !wait.tasks.is_empty() { " " span.faint { "(" (text::list(&wait.tasks)) ")" } } }
                 p.prose { @if wait.kind == WaitKind::Quota { (with_moments(&wait.question)) } @else { (coloured(&wait.question)) } }
                 @if let Some(until) = wait.until { p.strong {
                     @if wait.is_slept_through { "The run goes on by itself at " (moment(&until.to_string())) "." }

@@ -63,7 +63,7 @@ fn call(call: &CallView, language: Language) -> Span<'_> {
     let (state, end) = match call.failure {
         _ if call.ended_ms.is_none() => (SpanState::Running, language.pick("under way", "実行中").to_owned()),
         _ if call.stopped => (SpanState::Stopped, language.pick("stopped", "停止").to_owned()),
-        Some(class) => (SpanState::Failed, class.to_string().replace('_', " ")),
+        Some(class) => (SpanState::Failed, class.to_string()),
         None => (SpanState::Finished, language.pick("finished", "終了").to_owned()),
     };
     let CallView { role, model, .. } = call;

@@ -1,7 +1,11 @@
 //! The dashboard's routes without a browser: each action of the command line, a run's own tools, and `--open`.
 
 use super::WRITES;
-use crate::world::{TestServer, World, assert_has, row, task, text, until, write};
+use crate::{
+    publishing::put_on_a_forge,
+    world::{TestServer, World, assert_has, row, task, text, until, write},
+};
+use greenrail_testkit::hosted::{Flavour, Thread};
 use serde_json::{Value, json};
 use std::fs;
 
@@ -61,6 +65,44 @@ fn a_run_takes_each_action_of_the_command_line() {
     let delete = json!({"action": {"type": "delete", "version": reaches("undone")["version"]}});
     until("the run to be free", || act(&served, delete.clone()) == 200);
     assert_eq!(world.json("list", 0), json!([]));
+}
+
+#[test]
+fn a_run_takes_more_time_the_users_fix_its_reviewers_remarks_and_a_moved_branch() {
+    let mut world = World::new(&format!(
+        "case $task.$attempt in x.*) hold slow; echo bad >x.txt; exit 1;; followup-2.*) echo both >x.txt;; *) {WRITES};; esac"
+    ));
+    world.configure("run.attempts = 1");
+    world.check("ok", "true");
+    let forge = put_on_a_forge(&mut world, Flavour::GitHub);
+    world.json(&format!("{} --timeout 3s", world.graph(json!({"tasks": [{"id": "x"}]}))), 3);
+    let served = TestServer::start(&world, "");
+    let takes = |body: Value| until(&body.to_string(), || act(&served, body.clone()) == 200);
+    let finishes = |id: &str| {
+        let is_done = |each: &Value| each["id"] == id && each["state"] == "done";
+        world
+            .status_until("r", |run| run["tasks"].as_array().unwrap().iter().any(is_done) && run["state"] == "verified")
+    };
+
+    world.release("slow");
+    takes(json!({"action": {"type": "raise_cap", "cap": "time"}, "text": "1h"}));
+    world.status_until("r", |run| run["state"] == "failed");
+    world.sh("git switch -qc fix; echo mine >x.txt; git add x.txt; git commit -qm Fix; git switch -q main");
+    takes(json!({"action": {"type": "verify", "task": "x"}, "text": "fix"}));
+    finishes("x");
+    assert_eq!(world.sh("git show greenrail/r:x.txt"), "mine");
+
+    world.json("publish r", 0);
+    forge.state().pulls[0].threads.push(Thread::open("x.txt", "Rename it"));
+    takes(json!({"action": {"type": "take_remarks"}}));
+    finishes("followup-1");
+    assert_has(world.prompt("followup-1 implementer 1"), "Rename it");
+
+    world.commit("echo theirs >x.txt");
+    world.json("land r", 3);
+    takes(json!({"action": {"type": "merge_target"}}));
+    finishes("followup-2");
+    assert_eq!(world.sh("git merge-base --is-ancestor main greenrail/r; git show greenrail/r:x.txt"), "both");
 }
 
 #[test]

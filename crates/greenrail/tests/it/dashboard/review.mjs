@@ -61,8 +61,8 @@ await visit({}, async (page) => {
   await shows(page, ".comment", /which is done.*Test this too./);
   await shows(page, ".comment", /as it was: import os.*Drop os./);
   await page.getByRole("link", { name: "Since your last review" }).click();
+  await shows(page, "#file-list", "1 file,");
   await shows(page, ".line.added", "test_triple");
-  assert.equal(await page.locator(".file[data-path='calc.py']").count(), 0);
 
   await press(page, "Land");
   await shows(page, "h1", "landed");

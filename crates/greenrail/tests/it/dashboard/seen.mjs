@@ -2,11 +2,10 @@
 // Browser test: the dashboard does only what the user has seen, and sends each word to the agent that it is meant for.
 
 import assert from "node:assert/strict";
-import { comment, greenrail, lacks, open, openTab, press, questions, shows, visit } from "./visit.mjs";
+import { comment, greenrail, lacks, open, press, questions, shows, visit } from "./visit.mjs";
 
 await visit({}, async (page) => {
-  await open(page, "/two");
-  await openTab(page, "Diff");
+  await open(page, "/two?tab=changes");
   await shows(page, "#unmerged", "bad1");
   await comment(page, ".line.added", "same", "For the first.");
   await page.locator("#whose").getByRole("link", { name: "bad2" }).click();
@@ -33,8 +32,7 @@ await visit({}, async (page) => {
   greenrail("abort", "failed");
   await shows(page, "#alerts", "A long thought");
 
-  await open(page, "/moves");
-  await openTab(page, "Diff");
+  await open(page, "/moves?tab=changes");
   await shows(page, ".line.note", "not UTF-8");
   await comment(page, ".line.added", "caf", "Not sent.");
   greenrail("followup", "moves", "More.");
@@ -50,20 +48,23 @@ await visit({}, async (page) => {
 
   const other = await page.context().newPage();
   await other.goto(page.url());
-  for (const [tab, name] of /** @type {const} */ ([[page, "a.txt"], [other, "b.txt"]])) {
+  for (const [tab, name] of /** @type {const} */ ([
+    [page, "a.txt"],
+    [other, "b.txt"],
+  ])) {
+    await tab.locator("#details-start > summary").click();
     await tab.locator("#start [type=file]").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from(name) });
     await shows(tab, "#pictures", name);
   }
   await shows(other, "#pictures", /a.txt.*b.txt/);
   await other.close();
 
-  await page.locator("#details-start").evaluate((details) => details.setAttribute("open", ""));
   await page.getByLabel("A backlog").check();
-  await page.getByLabel("The goal").fill("Use cents.\n\n- Add apples\n- Add pears\n- Add plums");
-  await page.getByLabel("Cap, in USD").fill("0.01");
+  await page.getByLabel("The goal").fill("Use cents.\n\n- Add apples\n- Add pears\n- Add figs\n- Add plums");
+  await page.getByLabel("Cap, in USD").fill("0.3");
   await press(page, "Start");
   await shows(page, "#not-started", "add-plums");
   await page.getByLabel("The backlog's cap").fill("9");
   await press(page, "Go on");
-  await shows(page, "#backlog .facts", "3 verified");
+  await shows(page, "#backlog .facts", "4 verified");
 });

@@ -76,6 +76,8 @@ await visit({}, async (page) => {
   await press(page.locator(file("long.txt")), "Show more lines");
   await shows(page, `${file("long.txt")} .added`, "700");
 
+  await press(page, "Show the new changes");
+  await shows(page, ".file", "followup-1.txt");
   sh("git switch -qc elsewhere");
   await page.locator("#land button[title*='not checked out']").click();
   assert.match(questions.at(-1) ?? "", /main moves to this work. It is not checked out/);

@@ -29,10 +29,7 @@ fn a_person_starts_a_run_reviews_it_with_two_comments_and_lands_it() {
 
     assert_eq!(rows(&world.json("list", 0), "state"), ["landed"]);
     assert_eq!(world.sh(r#"cat "$SHARED/picture""#), "PNG");
-    assert_eq!(
-        world.calls().iter().filter(|call| call.starts_with("followup") && call.contains("implementer")).count(),
-        1
-    );
+    assert_eq!(rows(&world.json("status", 0)["tasks"], "id"), ["implement", "followup-1"]);
     assert_has_all(
         world.prompt("followup-1 implementer 1"),
         &[

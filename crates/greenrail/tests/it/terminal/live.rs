@@ -21,8 +21,8 @@ fn rows_show_each_task_the_train_and_the_budget_and_leave_nothing_behind() {
     world.check("slow", "[ ! -e t1.txt ] || { echo compiling; hold check; }");
     let terminal = Terminal::sized(&world, (100, 40), "", &world.graph(tasks(2)));
     terminal.wait_for_screen(&[
-        "running  t1  implementer on scripted  $0.25  $ make 検証 [2Jt1",
-        "[2Jt2",
+        "running  t1  implementer on scripted  $0.25  $ make 検証t1",
+        "検証t2",
         "$0.50 of $10.00",
     ]);
     world.release("t1");
@@ -53,11 +53,11 @@ fn rows_fit_a_small_terminal_and_follow_its_size() {
     let world = World::new(BUSY);
     world.check("ok", "true");
     let terminal = Terminal::sized(&world, (100, 30), "NO_COLOR=1", &world.graph(tasks(4)));
-    terminal.wait_for_screen(&["[2Jt1", "[2Jt2", "[2Jt3", "[2Jt4"]);
+    terminal.wait_for_screen(&["検証t1", "検証t2", "検証t3", "検証t4"]);
     terminal.resize(30, 10);
     terminal.wait_for_screen(&["$0.25  $ make 検…", "… and 2 more at work", "0/4 done"]);
     terminal.resize(100, 30);
-    let screen = terminal.wait_for_screen(&["[2Jt4", "$1.00 of $10.00"]);
+    let screen = terminal.wait_for_screen(&["検証t4", "$1.00 of $10.00"]);
     assert_eq!(screen.matches("budget").count(), 1, "{screen}");
     assert!(!terminal.tmux(&["capture-pane", "-p", "-e"]).contains('\x1b'));
     terminal.keys(&["C-c"]);
@@ -83,7 +83,7 @@ fn a_run_goes_on_while_its_terminal_is_stopped() {
     let world = World::new(BUSY);
     world.check("ok", "true");
     let terminal = Terminal::run(&world, "", &format!("--json {}", world.graph(tasks(1))));
-    terminal.wait_for_screen(&["[2Jt1"]);
+    terminal.wait_for_screen(&["検証t1"]);
     terminal.keys(&["C-s"]);
     world.release("t1");
     world.status_until("r", |run| run["state"] == "verified");
