@@ -74,7 +74,7 @@ pub use service::setup::import::{Import, ImportedRole};
 pub use service::setup::init::Init;
 pub use service::setup::trust::{Sensitive, TrustRequest};
 pub use service::setup::written_file::{Existing, InitOutcome, WrittenFile};
-pub use service::storage::clean::{Cleanup, DeletedRun, Workspaces};
+pub use service::storage::clean::{Cleanup, DeletedRun, GcProgress, GcStage, Workspaces};
 pub use service::storage::copy::{LeftOut, StoreCopy};
 pub use service::storage::memory::RememberedAnswer;
 pub use {

@@ -15,7 +15,7 @@ use tracing::{debug, warn};
 /// Every private ref starts with this.
 pub const PRIVATE_REFS: &str = "refs/greenrail/";
 
-const RUN_BRANCHES: &str = "refs/heads/greenrail/";
+pub const RUN_BRANCHES: &str = "refs/heads/greenrail/";
 
 /// Git holds a ref's lock for milliseconds. A lock file this old, on one of greenrail's refs, was left by a git that
 /// was killed.
@@ -90,7 +90,8 @@ impl Repo {
 
     /// Whether a worktree has the branch, or is rebasing or bisecting it.
     pub fn is_checked_out(&self, branch: &str) -> Result<bool> {
-        let is_current = self.branch_state(branch)?.is_some_and(|state| state.worktree.is_some());
+        let is_current = !self.is_surely_not_checked_out(branch)
+            && self.branch_state(branch)?.is_some_and(|state| state.worktree.is_some());
         Ok(is_current || self.detached_operation(branch)?.is_some())
     }
 

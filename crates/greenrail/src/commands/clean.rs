@@ -7,11 +7,12 @@ use crate::{
     output,
     pages::{cleanup::cleanup, lists},
 };
-use greenrail_engine::Effect;
+use greenrail_engine::{Effect, GcProgress, GcStage};
 use greenrail_input::parse_duration;
 use greenrail_types::{ids::RunId, time::Millis};
 
 const DEFAULT_AGE: &str = "30d";
+const RUNS_FOR_A_LINE: usize = 100;
 
 #[derive(clap::Args)]
 struct Confirmation {
@@ -80,9 +81,21 @@ fn parse_age(text: &str) -> Result<Millis, String> {
     if text.trim_end_matches(['s', 'm', 'h', 'd']) == "0" { Ok(Millis(0)) } else { parse_duration(text) }
 }
 
+fn show_progress(GcProgress { stage, done, total }: GcProgress, effect: Effect) {
+    let doing = match (stage, effect) {
+        (GcStage::FindingOldRuns, _) => "Finding old runs",
+        (GcStage::Removing, Effect::Preview) => "Looking at what would go",
+        (GcStage::Removing, Effect::Apply) => "Removing",
+    };
+    if done > 0 && done % RUNS_FOR_A_LINE == 0 {
+        output::to_stderr(&format!("{doing}: {done} of {total}\n"));
+    }
+}
+
 impl GcArgs {
     pub(super) fn execute(self, context: &Context) -> Result<Exit> {
-        let removed = context.service.gc(self.older_than, self.confirmation.effect())?;
+        let effect = self.confirmation.effect();
+        let removed = context.service.gc(self.older_than, effect, &mut |progress| show_progress(progress, effect))?;
         output::document_to_stderr(&lists::unreadable_runs(&removed.unreadable));
         let is_default = parse_duration(DEFAULT_AGE) == Ok(self.older_than);
         let age = match self.older_than {

@@ -1,5 +1,6 @@
 //! `delete` and `gc`. They remove only what greenrail has recorded as its own.
 
+use super::run_refs::RunRefs;
 use crate::{
     cluster::log_mirror,
     error::{Error, Kind, Result},
@@ -18,12 +19,11 @@ use crate::{
     },
     worker,
 };
-use greenrail_core::run::{Run, rules};
-use greenrail_git::{BranchMove, Repo};
+use greenrail_git::Repo;
 use greenrail_types::{config::Overrides, ids::RunId, time::Millis};
 use greenrail_view::{Holder, RunState, RunView, unlanded_work};
 use serde::Serialize;
-use std::path::PathBuf;
+use std::{collections::HashMap, path::PathBuf};
 
 /// What was removed or, in a preview, would be.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -48,6 +48,23 @@ pub struct DeletedRun {
     pub kept: Vec<String>,
 }
 
+/// How far `gc` has come.
+#[derive(Clone, Copy, Debug)]
+pub struct GcProgress {
+    pub stage: GcStage,
+    pub done: usize,
+    pub total: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum GcStage {
+    FindingOldRuns,
+    Removing,
+}
+
+/// The repositories that runs were started in, by path, each with the refs that a preview has listed.
+type Checkouts = HashMap<String, Option<(Repo, Option<RunRefs>)>>;
+
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Workspaces {
     pub removed: Vec<PathBuf>,
@@ -65,7 +82,7 @@ impl Service {
         }
         let (view, deleted) = match self.report(id) {
             Err(error @ Error::Damaged { .. }) => self.delete_damaged(id, error.to_string(), effect)?,
-            report => (report?.run, self.delete_run(id, effect)?),
+            report => (report?.run, self.delete_run(id, effect, &mut Checkouts::new())?),
         };
         Ok((view, Cleanup { preview: effect == Effect::Preview, runs: vec![deleted], ..Cleanup::default() }))
     }
@@ -103,14 +120,19 @@ impl Service {
     }
 
     /// Removes runs that ended more than `older_than` ago, and free workspaces beyond the pool's bound.
-    pub fn gc(&self, older_than: Millis, effect: Effect) -> Result<Cleanup> {
+    pub fn gc(&self, older_than: Millis, effect: Effect, progress: &mut dyn FnMut(GcProgress)) -> Result<Cleanup> {
         if effect == Effect::Apply {
             refuse_inside_a_run()?;
         }
         // Read the settings and the store first, so that an error in either stops this before anything is removed.
         let max_bytes = self.settings(self.repo().ok().as_ref(), Overrides::default())?.host.pool.max_bytes;
-        let (old, unreadable) = self.ended_before(older_than)?;
-        let runs = old.iter().map(|id| self.delete_run(id, effect)).collect::<Result<_>>()?;
+        let (old, unreadable) = self.ended_before(older_than, progress)?;
+        let mut checkouts = Checkouts::new();
+        let mut runs = Vec::new();
+        for id in &old {
+            progress(GcProgress { stage: GcStage::Removing, done: runs.len(), total: old.len() });
+            runs.push(self.delete_run(id, effect, &mut checkouts)?);
+        }
         let may_need_files = |id: &RunId| {
             let store = self.existing_store().or_log("open the store").flatten();
             store.is_some_and(|store| matches!(load_if_readable(&*store, id), Ok(Err(_))))
@@ -131,13 +153,15 @@ impl Service {
     }
 
     /// The runs that ended more than `age` ago, and the runs that cannot be read.
-    fn ended_before(&self, age: Millis) -> Result<(Vec<RunId>, Vec<Unreadable>)> {
+    fn ended_before(&self, age: Millis, progress: &mut dyn FnMut(GcProgress)) -> Result<(Vec<RunId>, Vec<Unreadable>)> {
         let mut ended = Vec::new();
         let mut unreadable = Vec::new();
         let Some(store) = self.existing_store()? else { return Ok((ended, unreadable)) };
         let is_old = |moment| now().since(moment) >= age;
         let rows = self.rows(&*store, RunScope::ThisRepository)?;
-        for (summary, row) in summaries(&*store, &rows)?.into_iter().zip(rows) {
+        let total = rows.len();
+        for (done, (summary, row)) in summaries(&*store, &rows)?.into_iter().zip(rows).enumerate() {
+            progress(GcProgress { stage: GcStage::FindingOldRuns, done, total });
             unreadable.extend(Unreadable::of(&summary.view));
             if is_old(row.created) && summary.view.state.has_ended() && !store.is_held(&row.id)? {
                 match load_if_readable(&*store, &row.id)? {
@@ -150,7 +174,7 @@ impl Service {
         Ok((ended, unreadable))
     }
 
-    fn delete_run(&self, id: &RunId, effect: Effect) -> Result<DeletedRun> {
+    fn delete_run(&self, id: &RunId, effect: Effect, checkouts: &mut Checkouts) -> Result<DeletedRun> {
         let store = self.store()?;
         let busy = || {
             Error::refused(Kind::RunIsHeld, format!("{id} is still at work; stop it first with greenrail abort {id}"))
@@ -160,7 +184,9 @@ impl Service {
             Effect::Preview => None,
         };
         let run = self.load(id)?;
-        let repo = self.repo_of(&run).or_log("find the run's repository");
+        let find = || Some((self.repo_of(&run).or_log("find the run's repository")?, None));
+        let checkout = checkouts.entry(run.spec().repository.clone()).or_insert_with(find);
+        let repo = checkout.as_ref().map(|(repo, _)| repo.clone());
         // A free lock is not enough: agents keep running after their coordinator was killed.
         if effect == Effect::Apply
             && (repo.is_some() || store.queue().is_some())
@@ -184,8 +210,18 @@ impl Service {
             .extend(self.tasks_in_takeover(id).map(|task| format!("your files from the takeover of {task}")));
         let lost = repo.as_ref().map(|repo| lost_landing(repo, &run)).transpose()?.flatten();
         deleted.unlanded.extend(lost.map(|lost| format!("perhaps the commits on {}, since {lost}", id.branch())));
-        match &repo {
-            Some(repo) => remove_refs(repo, &run, effect, &mut deleted)?,
+        match checkout {
+            Some((repo, listed)) => {
+                // What is removed is listed now that the run is held.
+                let refs = match (effect, listed) {
+                    (Effect::Apply, _) => &RunRefs::of(repo, id)?,
+                    (Effect::Preview, Some(all)) => all,
+                    (Effect::Preview, none) => none.insert(RunRefs::of_all_runs(repo)?),
+                };
+                let removal = refs.remove(repo, &run, effect)?;
+                deleted.refs = removal.refs;
+                deleted.kept = removal.kept;
+            }
             None => deleted.kept.push(format!("its refs, since the repository is not at {}", run.spec().repository)),
         }
         deleted.shared_refs = self.clear_exchange(&run, repo.as_ref(), effect)?;
@@ -196,29 +232,4 @@ impl Service {
         }
         Ok(deleted)
     }
-}
-
-fn remove_refs(repo: &Repo, run: &Run, effect: Effect, deleted: &mut DeletedRun) -> Result<()> {
-    let id = &run.spec().id;
-    let head = run.head().clone();
-    let branch = id.branch();
-    match repo.branch_tip(&branch)? {
-        None => {}
-        Some(tip) if tip != head || rules::has_unlanded_own_commits(run) => {
-            deleted.kept.push(format!("the branch {branch}, which has commits that are not the run's"))
-        }
-        Some(_) if repo.is_checked_out(&branch)? => {
-            deleted.kept.push(format!("the branch {branch}, which is checked out"))
-        }
-        Some(_) if effect == Effect::Apply && repo.delete_branch(&branch, &head)? != BranchMove::Done => {
-            deleted.kept.push(format!("the branch {branch}, which came into use just now"))
-        }
-        Some(_) => deleted.refs.push(format!("refs/heads/{branch}")),
-    }
-    let refs: Vec<_> = repo.list_refs(&id.refs())?.into_iter().map(|(name, _)| name).collect();
-    if effect == Effect::Apply {
-        repo.delete_refs(&refs)?;
-    }
-    deleted.refs.extend(refs);
-    Ok(())
 }

@@ -3,4 +3,5 @@
 pub(crate) mod clean;
 pub(crate) mod copy;
 pub(crate) mod memory;
+mod run_refs;
 pub(crate) mod stores;
