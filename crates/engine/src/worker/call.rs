@@ -46,7 +46,11 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, order: &CallOrder<'_>) -> Res
         runner.launch_supervisor(&agent)?;
         let (files, conflicts) = starting_files(&runner, call, base)?;
         let files = runner.with_untracked(files, &order.brief.attachments)?;
-        let setup_failure = match runner.prepare(0, base, &files, ShowChangesAs::Unstaged)? {
+        let prepared = match order.brief.assignment {
+            Assignment::Shape | Assignment::Plan { .. } => runner.prepare_for_reading(base, &files)?,
+            _ => runner.prepare(0, base, &files, ShowChangesAs::Unstaged)?,
+        };
+        let setup_failure = match prepared {
             // If set-up fails on the base alone, the job is broken. If the task's earlier change is in place, that
             // change may be the cause, so the agent gets to fix it.
             Some(output) if call.carry.is_none() => {

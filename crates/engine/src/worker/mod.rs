@@ -34,6 +34,7 @@ mod runner;
 mod sandbox;
 mod secrets;
 mod setup;
+mod setup_products;
 mod setup_record;
 mod setup_sources;
 pub(crate) mod sign_in;

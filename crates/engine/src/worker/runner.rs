@@ -49,8 +49,8 @@ pub(super) struct WorkspaceRunner<'a> {
     /// The agent's commit that the job's trees are variants of, if greenrail has made them for trials. A set-up that
     /// serves this commit serves them too.
     pub(super) varies: Option<Oid>,
-    /// Whether this job runs tests round after round, and takes no snapshot. What set-up installs then serves all rounds,
-    /// even if git does not ignore it.
+    /// Whether this job runs tests round after round, and takes no snapshot. What set-up generates then serves all
+    /// rounds on one tree, even if git does not ignore it.
     pub(super) has_many_rounds: bool,
     /// Made when it is first needed, and again after each program. See [`Self::follow`].
     filter: RefCell<Option<EnvironmentFilter>>,
@@ -108,8 +108,7 @@ impl<'a> WorkspaceRunner<'a> {
 
     /// The workspace. A reset keeps the files that match `also_keep`, as well as those that are configured to be kept.
     pub(super) fn workspace_keeping(&self, also_keep: &[String]) -> Result<Workspace> {
-        let mut options = self.job.shared.workspace_options(self.job.run_config, also_keep)?;
-        options.keeps_unignored = self.has_many_rounds;
+        let options = self.job.shared.workspace_options(self.job.run_config, also_keep)?;
         Ok(Workspace::new(&self.job.shared.repo, &self.slot.files(), &self.slot.state(), options)?)
     }
 
@@ -320,7 +319,6 @@ impl WorkerInner {
     pub(super) fn workspace_options(&self, run_config: &RunConfig, also_keep: &[String]) -> Result<WorkspaceOptions> {
         let settings = &run_config.config.workspace;
         Ok(WorkspaceOptions {
-            keeps_unignored: false,
             copy: settings.copy.clone(),
             keep: settings.keep.clone(),
             setup_products: also_keep.to_vec(),

@@ -4,54 +4,28 @@
 use super::{
     carry_over::Caches,
     error::Result,
-    fingerprint::{AddedCaches, Fingerprint},
+    fingerprint::AddedCaches,
     folder::SETUP,
     runner::{HomeChanges, WorkspaceRunner},
-    setup_record::{Lasts, Products, RecordedPaths, SetupRecord, patterns},
-    setup_sources::{self, TreePart},
+    setup_record::{AfterReset, Lasts, Products, RecordedPaths, SetupRecord, patterns},
+    setup_sources::TreePart,
 };
 use crate::{
     confinement::Confinement,
     dotenv::is_dotenv,
     files::{path_text, read_json, remove, write_atomically},
-    pool::Kind,
 };
 use greenrail_core::cause::Output;
-use greenrail_git::{SetupTraces, ShowChangesAs, TreeEntry, Workspace};
-use greenrail_languages::{
-    products::{Product, installs_a_copy, is_by_product},
-    resolve, tamper,
-};
+use greenrail_git::{ShowChangesAs, TreeEntry, Workspace};
+use greenrail_languages::{products::Product, resolve, tamper};
 use greenrail_types::{
     check::{PathSet, WorkspaceCommand},
     ids::Oid,
     text::ShortList,
 };
-use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use std::{
-    collections::{BTreeSet, HashSet},
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, path::PathBuf};
 use tracing::debug;
-
-#[derive(Serialize, Deserialize)]
-struct AfterReset {
-    /// The digest of set-up's inputs, if it has to run.
-    setup_due: Option<String>,
-    dotenv_files: Vec<String>,
-    /// The build caches that were there before set-up.
-    #[serde(default)]
-    caches: Vec<PathBuf>,
-    /// Whether the last set-up built something from the tree. If that is among the caches, the next need not touch it.
-    #[serde(default)]
-    setup_builds: bool,
-    /// Whether what the last set-up installed is still there.
-    #[serde(default)]
-    is_installed: bool,
-    #[serde(default)]
-    borrowed: Vec<PathBuf>,
-}
 
 impl WorkspaceRunner<'_> {
     pub(super) fn workspace(&self) -> Result<Workspace> {
@@ -79,15 +53,35 @@ impl WorkspaceRunner<'_> {
         self.take_up(&reset);
         match &reset.setup_due {
             Some(inputs) => folder.once(&format!("set-up-{round}"), || self.set_up(round, files, inputs, &reset)),
-            None => Ok(None),
+            None => self.leave_out_products(round, &reset).map(|()| None),
         }
+    }
+
+    /// Like [`Self::prepare`], for a call that only reads the code. It does not wait for an install from nothing.
+    pub(super) fn prepare_for_reading(&mut self, head: &Oid, files: &Oid) -> Result<Option<Output>> {
+        let reset = self.job.folder.once("reset-0", || self.reset(head, files, ShowChangesAs::Unstaged))?;
+        if reset.setup_due.is_none() || reset.is_installed || self.job.run_config.config.workspace.teardown.is_some() {
+            return self.prepare(0, head, files, ShowChangesAs::Unstaged);
+        }
+        self.take_up(&reset);
+        // A set-up among caches that an agent has had would serve no other run.
+        remove(&self.slot.cache_history())?;
+        Ok(None)
+    }
+
+    /// Keeps what an earlier set-up made out of this job's snapshots.
+    fn leave_out_products(&self, round: usize, reset: &AfterReset) -> Result<()> {
+        if !reset.has_unignored || self.has_many_rounds {
+            return Ok(());
+        }
+        self.job.folder.once(&format!("left-out-{round}"), || Ok(self.workspace()?.record_setup().map(drop)?))
     }
 
     /// Like [`Self::prepare`], without the set-up.
     pub(super) fn check_out(&mut self, head: &Oid, files: &Oid, shown: ShowChangesAs) -> Result<()> {
         let reset = self.job.folder.once("reset-0", || self.reset(head, files, shown))?;
         self.take_up(&reset);
-        Ok(())
+        self.leave_out_products(0, &reset)
     }
 
     /// Reads what the reset found, for a job that adopts a running program and so skips `prepare`.
@@ -180,6 +174,7 @@ impl WorkspaceRunner<'_> {
             caches: kept_caches,
             setup_builds: last.is_some_and(|last| matches!(last.lasts, Lasts::WhileFilesAre(_))),
             is_installed,
+            has_unignored: reset.has_unignored,
             borrowed: reset.borrowed,
         })
     }
@@ -204,11 +199,11 @@ impl WorkspaceRunner<'_> {
     }
 
     /// The folder with what set-up installed outside the workspace, if later programs can write to it.
-    fn installed_elsewhere(&self) -> Result<Option<PathBuf>> {
+    pub(super) fn installed_elsewhere(&self) -> Result<Option<PathBuf>> {
         Ok((self.confinement()? != Confinement::View).then(|| self.slot.installed()))
     }
 
-    fn on_disk(&self, paths: &[PathBuf], also: Option<PathBuf>) -> Vec<PathBuf> {
+    pub(super) fn on_disk(&self, paths: &[PathBuf], also: Option<PathBuf>) -> Vec<PathBuf> {
         let files = self.slot.files();
         paths.iter().map(|path| files.join(path)).chain(also).collect()
     }
@@ -229,7 +224,7 @@ impl WorkspaceRunner<'_> {
 
     /// Returns a test for the inputs of set-up: the paths in `setup_inputs`, and the files that a set-up command names,
     /// such as its script.
-    fn is_setup_input(&self) -> impl Fn(&str) -> bool {
+    pub(super) fn is_setup_input(&self) -> impl Fn(&str) -> bool {
         let settings = &self.job.run_config.config.workspace;
         let inputs = PathSet::validated(&settings.setup_inputs);
         let mut named = HashSet::new();
@@ -241,7 +236,7 @@ impl WorkspaceRunner<'_> {
         move |path| inputs.contains(path) || named.contains(path)
     }
 
-    fn varied_tree(&self) -> Result<Option<Vec<TreeEntry>>> {
+    pub(super) fn varied_tree(&self) -> Result<Option<Vec<TreeEntry>>> {
         Ok(self.varies.as_ref().map(|commit| self.job.shared.repo.tracked_files(commit)).transpose()?)
     }
 
@@ -292,79 +287,4 @@ impl WorkspaceRunner<'_> {
         }
         Ok(failure)
     }
-
-    fn record_of(&self, mut traces: SetupTraces, files: &Oid, inputs: &str, reset: &AfterReset) -> Result<SetupRecord> {
-        let settings = &self.job.run_config.config.workspace;
-        let workspace = self.workspace_keeping(&[])?;
-        let mut builds = reset.setup_builds || settings.setup.iter().any(|it| installs_a_copy(&it.command.0));
-        let mut installed = Vec::new();
-        let mut built = Vec::new();
-        if self.has_many_rounds {
-            let made: BTreeSet<_> =
-                traces.untracked.drain(..).map(|path| outermost_product(&path).to_owned()).collect();
-            traces.ignored.retain(|path| !path.ancestors().any(|folder| made.contains(folder)));
-            traces.ignored.extend(made);
-        }
-        // A name that is not text cannot be recorded, so the next reset removes the file.
-        let (made, unnamed): (Vec<_>, Vec<_>) = traces.ignored.into_iter().partition(|path| path.to_str().is_some());
-        for path in made.into_iter().filter(|path| !reset.caches.contains(path)) {
-            match Product::at(&path_text(&path)) {
-                Product::Cache if workspace.keeps(&path) || path.ends_with("__pycache__") => {}
-                Product::Build => {
-                    builds = true;
-                    built.extend((!workspace.keeps(&path)).then_some(path));
-                }
-                // This may be generated from any file, as a parser is from a grammar.
-                Product::Unknown if !workspace.keeps(&path) && !is_by_product(&path_text(&path)) => {
-                    builds = true;
-                    built.push(path);
-                }
-                Product::Dependencies | Product::Cache | Product::Unknown => installed.push(path),
-            }
-        }
-        let is_undone = !(traces.untracked.is_empty() && traces.rewritten.is_empty() && unnamed.is_empty());
-        let lasts = if is_undone || settings.teardown.is_some() {
-            Lasts::OneJob
-        } else if builds {
-            Lasts::WhileFilesAre(files.clone())
-        } else {
-            Lasts::WhileInputsStay
-        };
-        let products =
-            |paths: Vec<PathBuf>, also| Products { fingerprint: Fingerprint::of(&self.on_disk(&paths, also)), paths };
-        let is_trusted = self.has_clean_caches();
-        let may_land = !is_trusted && !reset.is_installed;
-        let tree = self.job.shared.repo.tracked_files(files)?;
-        Ok(SetupRecord {
-            inputs: inputs.to_owned(),
-            sources: self.sources_of(&installed, &tree),
-            agents_changes: self.agents_changes(self.varied_tree()?.as_ref().unwrap_or(&tree))?,
-            only_for: if is_trusted { None } else { Some(self.run_mark()?) },
-            only_from: if may_land { Some(self.job.shared.repo.tree_of(files)?) } else { None },
-            lasts,
-            installed: products(installed, self.installed_elsewhere()?),
-            built: products(built, None),
-        })
-    }
-
-    fn sources_of(&self, installed: &[PathBuf], tree: &[TreeEntry]) -> TreePart {
-        let root = self.slot.files();
-        let mut paths = setup_sources::named_files(&root, tree, self.is_setup_input());
-        paths.extend(setup_sources::copied_files(&root, tree, &self.on_disk(installed, Some(self.slot.installed()))));
-        TreePart::of(paths, tree)
-    }
-
-    fn agents_changes(&self, tree: &[TreeEntry]) -> Result<TreePart> {
-        // No verdict comes from an agent's workspace, so a correction need not wait for a new install.
-        if self.slot.kind() == Some(Kind::Agents) {
-            return Ok(TreePart::default());
-        }
-        let base = self.job.run_config.base.as_ref().map(|base| self.job.shared.repo.tracked_files(base));
-        Ok(TreePart::of(setup_sources::differences(&base.transpose()?.unwrap_or_default(), tree), tree))
-    }
-}
-
-/// The folder of installed packages that a file is in, or else the file.
-fn outermost_product(file: &Path) -> &Path {
-    file.ancestors().filter(|path| Product::at(&path_text(path)) == Product::Dependencies).last().unwrap_or(file)
 }

@@ -27,6 +27,28 @@ pub(super) struct SetupRecord {
     pub(super) built: Products,
 }
 
+/// What a reset has found, for the set-up that may follow it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct AfterReset {
+    /// The digest of set-up's inputs, if it has to run.
+    pub(super) setup_due: Option<String>,
+    pub(super) dotenv_files: Vec<String>,
+    /// The build caches that were there before set-up.
+    #[serde(default)]
+    pub(super) caches: Vec<PathBuf>,
+    /// Whether the last set-up built something from the tree. If that is among the caches, the next need not touch it.
+    #[serde(default)]
+    pub(super) setup_builds: bool,
+    /// Whether what the last set-up installed is still there.
+    #[serde(default)]
+    pub(super) is_installed: bool,
+    /// Whether git does not ignore some of what set-up has left.
+    #[serde(default)]
+    pub(super) has_unignored: bool,
+    #[serde(default)]
+    pub(super) borrowed: Vec<PathBuf>,
+}
+
 /// When the commands have to run again, although what they installed still stands.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -50,11 +50,9 @@ pub struct WorkspaceOptions {
     pub copy: Vec<String>,
     /// Ignored paths that survive a reset. As in `.gitignore`, one with no `/` before its end matches at any depth.
     pub keep: Vec<String>,
-    /// Patterns for the files that the set-up command made. They work like `keep`, except that an agent can still add
-    /// such a file to its work with `git add -f`.
+    /// Patterns for the files that the set-up command made. They work like `keep`, except that they survive a reset even
+    /// if git does not ignore them, and that an agent can still add such a file to its work with `git add -f`.
     pub setup_products: Vec<String>,
-    /// Whether those paths survive a reset even if git does not ignore them. No snapshot should follow such a reset.
-    pub keeps_unignored: bool,
     /// The sandbox for git. It is used if content filters are configured, because a filter may run a file that the
     /// agent wrote.
     pub confine: Option<Confine>,
@@ -70,7 +68,8 @@ pub struct Workspace {
     patterns: Arc<Patterns>,
     /// Like `patterns`, but only what the user configured, without [`WorkspaceOptions::setup_products`].
     configured: Arc<Patterns>,
-    keeps_unignored: bool,
+    /// Only [`WorkspaceOptions::setup_products`].
+    products: Arc<Patterns>,
     confine: Option<Confine>,
     alias: CheckoutAlias,
 }
@@ -96,7 +95,8 @@ impl Workspace {
 
     /// Like [`Workspace::new`], without the checks on where the folders are.
     fn at(repo: &Repo, dir: PathBuf, state_dir: PathBuf, options: WorkspaceOptions) -> Result<Workspace> {
-        let WorkspaceOptions { copy, keep, setup_products, keeps_unignored, confine } = options;
+        let WorkspaceOptions { copy, keep, setup_products, confine } = options;
+        let products = Arc::new(Patterns::new(&[], &setup_products)?);
         let configured = Arc::new(Patterns::new(&copy, &keep)?);
         let patterns = if setup_products.is_empty() {
             configured.clone()
@@ -104,7 +104,7 @@ impl Workspace {
             Arc::new(Patterns::new(&copy, &[keep, setup_products].concat())?)
         };
         let alias = CheckoutAlias::new(repo, &state_dir);
-        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, configured, keeps_unignored, confine, alias })
+        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, configured, products, confine, alias })
     }
 
     pub fn dir(&self) -> &Path {
@@ -172,7 +172,7 @@ impl Workspace {
             state_dir: self.state_dir.join("modules").join(format!("{:x}", Sha256::digest(bytes_of(path)))),
             patterns: Arc::new(self.patterns.for_submodule()),
             configured: Arc::new(self.configured.for_submodule()),
-            keeps_unignored: self.keeps_unignored,
+            products: Arc::default(),
             confine: self.confine.clone(),
             alias: self.alias.clone(),
         }

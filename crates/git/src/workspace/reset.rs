@@ -27,6 +27,8 @@ use tracing::{debug, warn};
 pub struct ResetResult {
     /// The `keep` paths that survived, sorted. Everything else that set-up made earlier is gone.
     pub kept: Vec<PathBuf>,
+    /// Whether git does not ignore some of those. Call [`Workspace::record_setup`] then, or a snapshot takes them for work.
+    pub has_unignored: bool,
     /// The `copy` files that were brought over, sorted.
     pub copied: Vec<PathBuf>,
     /// The folders of the user's repository that git reads from inside the workspace. See [`super::CheckoutAlias`].
@@ -90,7 +92,9 @@ impl Workspace {
                 self.check_out(&lock, files)?;
             }
         }
-        let mut kept = if self.keeps_unignored { keep_paths } else { self.keep_ignored(&lock, keep_paths)? };
+        let (mut kept, unignored) = self.drop_unignored(&lock, keep_paths)?;
+        let has_unignored = !unignored.is_empty();
+        kept.extend(unignored);
 
         let mut borrowed = borrowed::folders(&self.repo);
         for submodule in submodules {
@@ -112,7 +116,7 @@ impl Workspace {
         }
         record.save(&self.state_dir)?;
         kept.sort();
-        Ok(ResetResult { kept, copied: record.left_out.into_iter().collect(), borrowed })
+        Ok(ResetResult { kept, has_unignored, copied: record.left_out.into_iter().collect(), borrowed })
     }
 
     /// Makes the next reset write every file, so that all are newer than the kept caches.
@@ -136,15 +140,19 @@ impl Workspace {
         Ok(())
     }
 
-    /// Removes the `keep` paths that git does not ignore, and returns the rest. Such a path would be taken for the next
-    /// agent's work, or be built by the next check.
-    fn keep_ignored(&self, lock: &FileLock, keep_paths: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
+    /// Removes the `keep` paths that git does not ignore, unless they are whole products of set-up. Such a path would be
+    /// taken for the next agent's work, or be built by the next check. Returns the ignored paths, and those products.
+    fn drop_unignored(&self, lock: &FileLock, keep_paths: Vec<PathBuf>) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
         let ignored = index::ignored(self.git(lock, &self.index()), &keep_paths)?;
-        let (kept, dropped): (Vec<_>, Vec<_>) = keep_paths.into_iter().partition(|path| ignored.contains(path));
+        let (kept, unignored): (Vec<_>, Vec<_>) = keep_paths.into_iter().partition(|path| ignored.contains(path));
+        let is_product = |path: &PathBuf| {
+            self.products.keeps(path) && !path.parent().is_some_and(|folder| self.products.keeps(folder))
+        };
+        let (products, dropped): (Vec<_>, Vec<_>) = unignored.into_iter().partition(is_product);
         for path in &dropped {
             files::remove_with_empty_parents(&self.dir, path)?;
         }
-        Ok(kept)
+        Ok((kept, products))
     }
 
     /// A hash of the settings and attributes that decide how git converts blobs to files.

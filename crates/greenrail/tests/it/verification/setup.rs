@@ -42,6 +42,44 @@ fn what_set_up_made_or_copied_never_enters_a_commit() {
 }
 
 #[test]
+fn packages_that_git_does_not_ignore_are_installed_once_and_enter_no_commit() {
+    let world = with_setup(
+        &format!("grep -qx good .venv/lib/a; {WRITES}"),
+        r#"mkdir -p .venv/lib vendor/bundle; echo good | tee .venv/lib/a >vendor/bundle/b; echo >>"$SHARED/set-ups""#,
+    );
+    world.commit("mkdir vendor; echo own >vendor/own");
+    let spoils = r#"[ ! -e third.txt ] || echo bad >.venv/lib/a"#;
+    world.check(
+        "ready",
+        &format!("grep -qx good .venv/lib/a; test -f vendor/bundle/b; test ! -e .venv/x; touch .venv/x; {spoils}"),
+    );
+    let land = |id: &str| {
+        world.json(&format!("{} --land", world.graph(json!({"id": id, "tasks": [{"id": id}]}))), 0);
+        world.sh(r#"grep -c '' "$SHARED/set-ups""#)
+    };
+    assert_eq!(["first", "second", "third"].map(land), ["2", "2", "2"]);
+    assert_ne!(land("fourth"), "2");
+    assert_eq!(world.sh("git ls-files .venv vendor"), "vendor/own");
+}
+
+#[test]
+fn a_planner_does_not_wait_for_an_install_and_the_install_still_serves_later_runs() {
+    let plan = r#"{"mode": "single", "confidence": 1, "tasks": [{"id": "x", "requirements": "Do it.", "owned_paths": ["**"]}]}"#;
+    let world = with_setup(
+        &format!(
+            r#"if [ $role = implementer ]; then test -d made; {WRITES}; else ls >"$SHARED/$GREENRAIL_RUN"; echo '{plan}'; fi"#
+        ),
+        r#"mkdir made; echo >>"$SHARED/set-ups"; touch made/a"#,
+    );
+    world.configure("workspace.keep = ['made']");
+    world.check("unit", "true");
+    for id in ["first", "second"] {
+        world.json(&format!("run 'Do it' --id {id}"), 0);
+    }
+    assert_eq!(world.sh(r#"cd "$SHARED"; grep -l made first second; grep -c '' set-ups"#), "second\n2");
+}
+
+#[test]
 fn kept_paths_outlast_a_task_and_never_reach_a_check() {
     let world = with_setup(
         &format!(
