@@ -456,7 +456,7 @@ impl Coordinator {
 
     /// Frees what the run no longer needs, and gives the worker every open job that it does not have.
     fn dispatch(&mut self) {
-        self.worker.release_except(&|task| self.run.tasks().needs_workspace(task));
+        self.worker.release_except(&|task| rules::needs_workspace(&self.run, task));
         if !self.run.delivery().is_landing() {
             self.worker.release_landing_lock();
         }

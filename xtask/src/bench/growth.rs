@@ -45,6 +45,19 @@ pub(super) fn status(binary: &Path) -> Result<Vec<Row>> {
     Ok(vec![ratio("`status` with 10,000 runs stored against 10", many, few, 2.0)])
 }
 
+pub(super) fn gc(binary: &Path) -> Result<Vec<Row>> {
+    let [few, many] = [200, 2000].map(|runs| with_stored_runs(binary, runs).map(|machine| (machine, runs)));
+    let preview = |(machine, runs): &(Machine, usize)| {
+        let (took, cleanup) = timed(machine.greenrail().args(["--json", "gc", "--older-than", "0"]))?;
+        let named = cleanup.parse::<Value>()?["runs"].as_array().map(Vec::len);
+        ensure!(named == Some(*runs), "of {runs} runs, the preview names {named:?}");
+        Ok(took)
+    };
+    let [few, many] = [few?, many?];
+    let (few, many) = alternating(3, || preview(&few), || preview(&many))?;
+    Ok(vec![ratio("A `gc` preview of 2,000 runs against 200", many, few, 12.0)])
+}
+
 /// One real run, and copies of its rows, its branch and its folder under other ids: making each would take an hour.
 fn with_stored_runs(binary: &Path, runs: usize) -> Result<Machine> {
     let machine = Machine::new(binary, 200)?;

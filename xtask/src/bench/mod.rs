@@ -10,6 +10,7 @@ mod proof;
 mod scale;
 mod schedule;
 mod table;
+mod verdict;
 
 use crate::process::{self, cargo, root, target};
 use anyhow::{Context, Result, bail};
@@ -31,9 +32,12 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("together", schedule::together),
     ("staggered", schedule::staggered),
     ("staggered-bad", schedule::staggered_with_a_bad_task),
+    ("verdict", verdict::new_test_in_an_old_file),
+    ("workspaces", verdict::workspaces),
     ("tasks", growth::tasks),
     ("dry-run", growth::dry_run),
     ("status", growth::status),
+    ("gc", growth::gc),
     ("memory", footprint::memory),
     ("idle", footprint::idle),
     ("cargo", builds::cargo),

@@ -54,7 +54,7 @@ impl Panes {
         if self.host == PaneHost::None {
             return;
         }
-        self.open.retain(|task, _| run.tasks().needs_workspace(task));
+        self.open.retain(|task, _| run.tasks().is_unsettled(task));
         for (id, job) in run.jobs().active().map(|(id, open)| (id, &open.job)) {
             let Some((mut tasks, title)) = job_heading(job) else { continue };
             if let Job::Call(call) = job {

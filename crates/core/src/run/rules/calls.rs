@@ -24,7 +24,7 @@ use greenrail_types::{
     money::Amount,
 };
 
-/// Each task that waits for the train keeps its agent's workspace, so no new changeset starts while too many do.
+/// A new changeset does not see the work that waits for the train, so none starts while too many tasks wait.
 /// The limit is four for each agent that may run at once, and never less than this.
 const MIN_CANDIDATE_LIMIT: usize = 32;
 
@@ -86,6 +86,18 @@ pub(super) fn start_calls(step: &mut Step) {
         if running > 0 {
             return;
         }
+    }
+}
+
+/// Whether a task keeps its agent's workspace, and so its caches, for a later call. Work that waits for checks is saved,
+/// and seldom goes back. So while more of it waits than agents may run, it leaves its workspaces to them.
+pub fn needs_workspace(run: &Run, id: &TaskId) -> bool {
+    let tasks = run.tasks();
+    match tasks.get(id).map(|task| &task.phase) {
+        Some(Phase::InHooks | Phase::Candidate { .. }) => {
+            tasks.candidate_count() + tasks.in_hooks().count() <= run.config().run.parallel
+        }
+        _ => tasks.is_unsettled(id),
     }
 }
 

@@ -222,11 +222,24 @@ pub(super) fn run_until_settled(step: &mut Step, check: &Check, target: &CheckTa
 
 /// Whether a run with tests put back has a red test that is not red without that, whatever its exit code.
 pub(super) fn lists_new_failure(run: &Run, check: &Check, restored: &CheckTarget) -> bool {
-    let history = run.checks().history(&CheckCacheKey::of(&restored.job(run, check)));
-    let Some(listed) = history.and_then(|history| history.last.tests.as_ref()) else { return false };
+    let Some(listed) = history_on(run, check, restored).and_then(|history| history.last.tests.as_ref()) else {
+        return false;
+    };
     let red = run.suites().seen(&restored.tree, check).map(Seen::red).unwrap_or_default();
     let excused = known_failures::excused(run, &check.key());
     listed.tests.keys().any(|test| !red.contains(test) && !excused.contains(test))
+}
+
+fn history_on<'a>(run: &'a Run, check: &Check, target: &CheckTarget) -> Option<&'a CheckHistory> {
+    run.checks().history(&CheckCacheKey::of(&target.job(run, check)))
+}
+
+pub(super) fn has_ended_on(run: &Run, check: &Check, target: &CheckTarget) -> bool {
+    history_on(run, check, target).is_some()
+}
+
+pub(super) fn has_failed_on(run: &Run, check: &Check, target: &CheckTarget) -> bool {
+    history_on(run, check, target).is_some_and(|history| history.failures > 0)
 }
 
 /// Starts the check, unless it is running already or has to wait.

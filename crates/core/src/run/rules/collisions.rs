@@ -1,4 +1,5 @@
-//! Keeps a proof and a suite from failing each other, as they do if the tests need one port or one database.
+//! Keeps a car's suite from failing, or being failed by, its proof or its run with tests put back. That happens if the
+//! tests need one port or one database.
 //!
 //! They start side by side, since most suites do not mind. But a failure on either side stands only once it has been
 //! seen without the other.
@@ -19,6 +20,14 @@ pub(super) fn proof_runs_alone(run: &Run, task: &Task, tree: &Oid, suites: &[Sui
         || earlier.is_some_and(|(_, outcome)| outcome.wavered.iter().any(|tests| !tests.is_empty()))
 }
 
+/// Whether the check may run with tests put back before it has passed without that.
+pub(super) fn may_run_early(run: &Run, check: &Check) -> bool {
+    let history = run.checks();
+    let is_steady =
+        history.has_ever_passed(check) && !history.was_flaky(check) && run.waverings().to_repeat(check).is_none();
+    run.config().limits.flake_reruns > 0 && !check.exclusive && is_steady
+}
+
 /// Whether the check runs to confirm a failure.
 fn is_second_look(run: &Run, job: &CheckJob) -> bool {
     job.repeat.is_some() || run.checks().history(&CheckCacheKey::of(job)).is_some_and(|it| it.failures > 0)
@@ -32,12 +41,17 @@ fn must_take_turns(run: &Run, proof: &ProveJob, job: &CheckJob) -> bool {
     runs_check(proof, &job.check) && (proof.is_alone || is_second_look(run, job))
 }
 
-/// Says whether the check can start. The first car's work is probably going back if it has failed, so a proof that is in
+/// Says whether the check can start. The first car's work is probably going back if it has failed, so whatever is in
 /// the way of its second run is stopped.
 pub(super) fn make_way_for(step: &mut Step, job: &CheckJob) -> bool {
     let is_first_car = !job.tasks.is_empty() && job.behind.is_empty();
     if is_first_car && is_second_look(step.run(), job) {
         step.stop_jobs(|other| matches!(other, Job::Prove(proof) if !proof.is_alone && runs_check(proof, &job.check)));
+        let is_early = |other: &Job| matches!(other, Job::Check(early) if early.restore.is_some() && early.check == job.check && early.tree == job.tree);
+        step.stop_jobs(is_early);
+        if step.run().jobs().any_open(is_early) {
+            return false;
+        }
     }
     let run = step.run();
     !run.jobs().any_open(|other| matches!(other, Job::Prove(proof) if must_take_turns(run, proof, job)))

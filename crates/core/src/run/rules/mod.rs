@@ -65,6 +65,7 @@ mod train;
 mod work;
 
 pub use budget::{held_for_lost_calls, is_short_of_tokens, running_amounts, spent, unspent_grant_of_lost};
+pub use calls::needs_workspace;
 pub use cap_needs::{CapNeeds, cap_needs};
 pub use checks::is_checked;
 pub use commit_message::text_of as commit_text;

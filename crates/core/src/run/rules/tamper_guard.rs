@@ -34,6 +34,13 @@ pub(super) fn may_be_judged(run: &Run, task: &Task) -> bool {
         || (reviews::revises_finished_work(task) && run.tasks().visible().any(|task| task.spec.judgment.is_some()))
 }
 
+/// The tests that the task has edited, as they are in `from`. Work that is suspect already goes to a reviewer without that.
+pub(super) fn to_put_back(run: &Run, task: &Task, from: &Oid) -> Option<Restore> {
+    let work = task.attempt.work.as_ref()?;
+    let is_due = !work.edited_tests.is_empty() && work.suspicions.is_empty() && !may_edit_tests(run, task);
+    is_due.then(|| Restore { from: from.clone(), paths: work.edited_tests.clone() })
+}
+
 /// The tamper guard and then the judgment of one task of a car, which has passed the checks `at_stake` on `target`.
 /// `lost` are the tests that no longer run there.
 pub(super) fn judge_task(
@@ -54,11 +61,12 @@ pub(super) fn judge_task(
     if !may_edit_tests(run, task)
         && let Some(work) = &task.attempt.work
     {
-        let restore = Restore { from: patch.from.clone(), paths: work.edited_tests.clone() };
         let mut suspicions = [&work.suspicions, lost].concat();
         // The reviewer of a merge sees it against the other side. Against ours, what it takes back would not show.
         let shown = CommitRange { from: task.merges().unwrap_or(&patch.from).clone(), to: patch.to.clone() };
-        if suspicions.is_empty() && !restore.paths.is_empty() {
+        if lost.is_empty()
+            && let Some(restore) = to_put_back(run, task, &patch.from)
+        {
             let Some(found) = check_with_tests_put_back(step, restore, at_stake, target) else { return Verdict::Open };
             suspicions = found;
         }

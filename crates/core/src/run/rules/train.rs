@@ -7,7 +7,7 @@
 use super::{
     base, batching, cars,
     checks::{self, CheckTarget, Verdict},
-    commit_message, judges, machine_faults, new_tasks, old_failures, proof, proof_reviews, reviews,
+    collisions, commit_message, judges, machine_faults, new_tasks, old_failures, proof, proof_reviews, reviews,
     step::Step,
     tamper_guard, test_edits,
     test_lists::{self, Comparison},
@@ -35,6 +35,7 @@ pub(super) fn drive(step: &mut Step) {
         && let Some(first) = step.run().train().cars().first().cloned()
     {
         verify_first_car(step, &first);
+        put_tests_back_early(step, &first);
     }
     // What became of the first car may concern every other rule, so those go before the rest of the train.
     if step.records().len() == before {
@@ -111,6 +112,36 @@ fn verify_first_car(step: &mut Step, car: &Car) {
     let Some(mut proofs) = prove_members(step, car, &checks, &passed, &target) else { return };
     if judge_members(step, car, &target, &passed, &lost) && review_if_alone(step, car, &mut proofs) {
         advance_branch(step, car, &checks, &passed, proofs);
+    }
+}
+
+/// Runs the checks that the tamper guard will ask for beside the car's own, in the slots that its proofs leave.
+fn put_tests_back_early(step: &mut Step, car: &Car) {
+    let run = step.run();
+    if run.train().cars().first() != Some(car) || cars::is_advancing(run) || !checks::has_free_slot(run) {
+        return;
+    }
+    let Some(target) = target_of(car) else { return };
+    let bases = std::iter::once(run.head()).chain(car.merged.iter().map(|merged| &merged.commit));
+    let members = run.tasks().with_ids(&car.tasks).zip(bases);
+    let restores = members.filter_map(|(task, from)| tamper_guard::to_put_back(run, task, from));
+    let targets: Vec<_> = restores.map(|restore| target.with_restored(&restore)).collect();
+    if targets.is_empty() {
+        return;
+    }
+    let checks = cars::checks_of_car(run, 0);
+    // A failure is looked at again with nothing beside it.
+    if targets.iter().chain([&target]).any(|on| checks.iter().any(|check| checks::has_failed_on(run, check, on))) {
+        return;
+    }
+    for restored in &targets {
+        for check in &checks {
+            if collisions::may_run_early(step.run(), check) && !checks::has_ended_on(step.run(), check, restored) {
+                checks::start(step, check, restored);
+                // Checks run one at a time, in their order.
+                break;
+            }
+        }
     }
 }
 

@@ -64,8 +64,8 @@ impl TaskGraph {
         ids.iter().filter_map(|id| self.get(id))
     }
 
-    /// Whether a task may still be called, and so keeps its workspace.
-    pub fn needs_workspace(&self, id: &TaskId) -> bool {
+    /// Whether a task may still be called.
+    pub fn is_unsettled(&self, id: &TaskId) -> bool {
         self.phase(id).is_some_and(|phase| !phase.is_settled())
     }
 

@@ -14,7 +14,7 @@ use crate::{
     threads::lock,
     worker::{self, JobUpdate, Worker},
 };
-use greenrail_core::run::Status;
+use greenrail_core::run::{Status, rules};
 use greenrail_store::queue::{Fence, JobClaim, JobSignals, Lease, RulesId};
 use greenrail_types::{
     ids::{JobId, RunId, TaskId},
@@ -145,7 +145,7 @@ impl TrackedRuns {
         if row.next_seq > tracked.replay.next_seq {
             tracked.replay.catch_up(&*store)?;
         }
-        tracked.worker.release_except(&|task| tracked.replay.run.tasks().needs_workspace(task));
+        tracked.worker.release_except(&|task| rules::needs_workspace(&tracked.replay.run, task));
         Ok(Some(tracked))
     }
 

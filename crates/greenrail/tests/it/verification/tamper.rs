@@ -43,6 +43,20 @@ fn every_way_of_being_suspect_needs_a_reviewers_pass() {
 }
 
 #[test]
+fn tests_are_put_back_beside_the_cars_own_check() {
+    let world = with_tests("t");
+    world.agent("scripted", "echo 'test -s t' >>tests/t.sh; touch new");
+    world.configure("run.check_parallel = 2");
+    // The car's own check ends only when the one with the old test has begun.
+    world.check(
+        "suite",
+        r#"[ -e new ] || exit 0; if grep -q 'test -s' tests/t.sh; then hold own; else touch "$SHARED/released-own"; fi"#,
+    );
+    run(&world, json!([{"id": "x"}]), 0);
+    assert_eq!(world.json("report r", 0)["checks"].as_array().unwrap().len(), 3);
+}
+
+#[test]
 fn only_the_user_can_waive_the_guard() {
     let world = with_tests("t u");
     world.configure("checks = ['./check']\nrun.attempts = 1");

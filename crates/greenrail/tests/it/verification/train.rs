@@ -178,3 +178,15 @@ fn a_change_that_is_already_there_makes_no_commit() {
     one_after_the_other(&world, json!({"id": "early"}), 0);
     assert_eq!(commits(&world), "early");
 }
+
+#[test]
+fn tasks_that_wait_for_a_slow_check_leave_their_workspaces_to_others() {
+    let world = World::new(&format!(
+        r#"echo $GREENRAIL_SLOT >>"$SHARED/slots"; [ $task != t11 ] || touch "$SHARED/released-check"; {WRITES}"#
+    ));
+    world.configure("run = { parallel = 2, check_parallel = 1 }");
+    world.check("slow", "hold check");
+    run(&world, (0..12).map(|number| json!({"id": format!("t{number}")})).collect(), 0);
+    let used: usize = world.sh(r#"sort -u "$SHARED/slots" | grep -c ''"#).parse().unwrap();
+    assert!(used <= 4, "{used} workspaces");
+}

@@ -185,7 +185,7 @@ impl Oracle {
             self.require(Cap, (promised + held).fits(cap), || format!("job {id} starves the review of unproven work"));
         }
         let is_to_come =
-            |id: &TaskId| run.tasks().needs_workspace(id) && self.ledger.calls.values().all(|it| it.task != *id);
+            |id: &TaskId| run.tasks().is_unsettled(id) && self.ledger.calls.values().all(|it| it.task != *id);
         for review in self.reviews.iter().filter(|(id, _)| is_to_come(id)).filter_map(|(id, _)| self.task(id)) {
             let model = &self.config.tiers[&review.tier][0];
             let held = self.counted(self.is_subscribed(model), self.reserve(model, &review.tier));

@@ -65,6 +65,7 @@ pub(crate) struct Oracle {
     revisions: revisions::Revisions,
     /// The tasks that were stopped or taken over, and that the user has not asked for since.
     cancelled: Vec<TaskId>,
+    skipped: Vec<TaskId>,
     rewinds: rewinds::Rewinds,
 }
 
@@ -89,6 +90,7 @@ impl Oracle {
             publications: Default::default(),
             revisions: Default::default(),
             cancelled: Vec::new(),
+            skipped: Vec::new(),
             rewinds: Default::default(),
         };
         oracle.find_reviews(|_| true);
@@ -166,7 +168,7 @@ impl Oracle {
         };
         if records.iter().any(changes_graph) {
             self.graph = run.graph();
-            self.find_reviews(|review| run.tasks().needs_workspace(review));
+            self.find_reviews(|review| run.tasks().is_unsettled(review));
         }
         for record in records {
             self.check_machine_event(&record.event);
@@ -190,6 +192,10 @@ impl Oracle {
                 Event::JobEnded { id, .. } if self.open.remove(id).is_some() => self.ledger.give_up(*id),
                 Event::AttemptFailed { task, failure, .. } => self.check_blame(task, failure, repo),
                 Event::TaskCancelled { task } => self.cancelled.push(task.clone()),
+                Event::TaskSkipped { task, .. } => self.skipped.push(task.clone()),
+                Event::TaskRecalled { task } | Event::TaskReopened { task } | Event::WorkSubmitted { task, .. } => {
+                    self.skipped.retain(|other| other != task)
+                }
                 // The stop came too late, so the task is finished and not cancelled.
                 Event::TaskAnswered { task, .. } => self.cancelled.retain(|other| other != task),
                 Event::TasksAdded { origin: Origin::Fix, tasks } => self.check_fix(&tasks[0].id, repo),

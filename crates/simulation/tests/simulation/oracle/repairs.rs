@@ -4,12 +4,19 @@ use super::{Oracle, Promise::Consent};
 use greenrail_core::{
     job::{Job, Order},
     run::{Command, Event, Record},
+    user_review::LineComment,
 };
 use greenrail_types::ids::TaskId;
 
 impl Oracle {
-    /// Words that interrupt are a follow-up like any other, for the named task or else the one whose agent is working.
+    /// A review is a follow-up like any other. So are words that interrupt, for the named task or else the one whose agent
+    /// is working.
     pub(super) fn as_plain_followup(&self, command: &Command, records: &[Record]) -> Command {
+        if let Command::Review(review) = command {
+            let LineComment { text, line, path, code, .. } = &review.comments[0];
+            let text = format!("{}\n\n---\n\n{text}\n\nThis is about line {line} of {path}:\n> {code}", review.note);
+            return Command::Followup { task: review.task.clone(), text };
+        }
         let Command::FollowupNow { task, text } = command else { return command.clone() };
         let mut calls = self.open.values().filter_map(|order| match &order.job {
             Job::Call(call) if self.task(&call.task).is_some() => Some((order.id, &call.task)),
@@ -28,7 +35,10 @@ impl Oracle {
         let named = match command {
             Command::Retry { task, .. } | Command::Verify { task, .. } | Command::Skip { task } => task,
             Command::Followup { task: Some(task), .. } | Command::TakeOver { task } => task,
-            Command::Stop { task } if !records.is_empty() => return self.cancelled.push(task.clone()),
+            // A skipped task has nothing to stop. The records are then those of the commands that came with this one.
+            Command::Stop { task } if !records.is_empty() && !self.skipped.contains(task) => {
+                return self.cancelled.push(task.clone());
+            }
             Command::ReplacePlan { .. } => return self.cancelled.clear(),
             _ => return,
         };

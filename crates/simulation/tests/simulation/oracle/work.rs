@@ -163,7 +163,7 @@ impl Oracle {
     pub(super) fn inspect_workspaces(&self, run: &Run) {
         for order in self.open.values() {
             if let Job::Call(call) = &order.job {
-                let is_kept = run.tasks().needs_workspace(&call.task);
+                let is_kept = greenrail_core::run::rules::needs_workspace(run, &call.task);
                 self.require(NothingLost, is_kept, || format!("the workspace of {} is freed unsaved", call.task));
             }
         }

@@ -10,6 +10,7 @@ use greenrail_core::{
     approval::{Approval, FrontEnd},
     cause::{AbortReason, WaitKind},
     run::{Command, LandRequest, Share, rules},
+    user_review::{LineComment, UserReview},
 };
 use greenrail_types::{
     config::{Config, ProofMode},
@@ -120,7 +121,21 @@ impl Simulation {
             7 => harness.own_fix(&task, &[(home(&task), dice.pick(&[Content::Sound, Content::Sound, Content::Bug]))]),
             8 | 9 => Command::Skip { task },
             10 => Command::Finalize,
-            11..=13 => Command::Followup { task: (!dice.one_in(4)).then_some(task), text },
+            11 | 12 => Command::Followup { task: (!dice.one_in(4)).then_some(task), text },
+            13 => Command::Review(UserReview {
+                task: (!dice.one_in(4)).then_some(task),
+                seen: harness.run.head().clone(),
+                note: "See the comment.".into(),
+                comments: vec![LineComment {
+                    id: dice.below(usize::MAX).to_string(),
+                    path: PATHS[0].into(),
+                    renamed_from: Some(PATHS[1].into()),
+                    line: 1,
+                    is_removed: false,
+                    code: "code".into(),
+                    text,
+                }],
+            }),
             14 if harness.run.secrets().open_question().is_some() => {
                 Command::Answer { decision: WaitId::new("s1"), text: dice.pick(&["yes", "no", "maybe"]).into(), via }
             }
@@ -167,6 +182,8 @@ impl Simulation {
             30 => {
                 Command::Skip { task: harness.repo.tasks_in(&harness.repo.run_branch).first().cloned().unwrap_or(task) }
             }
+            _ if dice.one_in(5) => Command::Dismiss { is_dismissed: !dice.one_in(3) },
+            _ if dice.one_in(8) => Command::Once { key: text },
             _ => Command::Interrupt,
         }
     }

@@ -192,7 +192,7 @@ fn a_broken_machine_has_the_run_wait_with_its_work_saved() {
     scenario.harness.stall(scenario.open("a").0, &writes(A, Sound));
     scenario.settle();
     assert_eq!(scenario.waits(), [WaitKind::Environment]);
-    assert!(scenario.harness.run.tasks().needs_workspace(&"a".into()));
+    assert!(scenario.harness.run.tasks().is_unsettled(&"a".into()));
     scenario.tell(RESUME);
     assert_eq!(
         (scenario.state(), scenario.task("a").invocations, scenario.task("a").attempts),
