@@ -31,6 +31,11 @@ pub fn headline(text: &str, chars: usize) -> String {
     head(line, chars).replace(char::is_control, " ")
 }
 
+/// What was typed into a field, unless that is blank.
+pub fn given(text: &str) -> Option<String> {
+    (!text.trim().is_empty()).then(|| text.trim().to_owned())
+}
+
 /// Up to eight items, and how many more there are.
 pub fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     let list = ShortList::of(items);

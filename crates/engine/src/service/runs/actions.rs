@@ -23,6 +23,7 @@ use greenrail_types::{
     dollars::parse_money,
     ids::{Oid, RunId, TaskId},
     lookalike::quoted,
+    text::given,
 };
 use greenrail_view::{Action, Cap, Holder, SuggestedCaps, is_offered};
 use serde::Deserialize;
@@ -60,10 +61,6 @@ pub struct TaskComment {
     pub task: Option<TaskId>,
     #[serde(flatten)]
     pub comment: LineComment,
-}
-
-fn given(text: &str) -> Option<String> {
-    (!text.trim().is_empty()).then(|| text.trim().to_owned())
 }
 
 impl Service {

@@ -11,7 +11,7 @@ use greenrail_core::{approval::Approval, run::Options};
 use greenrail_engine::{
     BacklogRequest, BacklogSource, Error, IntakeOutcome, Kind, Repository, Result, Service, StartRequest, Upload, Work,
 };
-use greenrail_types::{config::Overrides, dollars::parse_money, money::Money};
+use greenrail_types::{config::Overrides, dollars::parse_money, money::Money, text::given};
 use serde::Deserialize;
 use serde_json::json;
 use std::sync::Arc;
@@ -42,10 +42,6 @@ pub(super) struct StartForm {
     skip_checks: Vec<String>,
     unchecked: bool,
     review_plan: bool,
-}
-
-fn given(text: &str) -> Option<String> {
-    (!text.trim().is_empty()).then(|| text.trim().to_owned())
 }
 
 pub(super) async fn choices(State(service): State<Arc<Service>>, Json(form): Json<StartForm>) -> Response {

@@ -93,7 +93,7 @@ fn the_cars_behind_a_red_one_are_rebuilt_without_it_and_are_not_blamed() {
     let trace = world.greenrail("trace r --format chrome").exits(0).json();
     let events = trace["traceEvents"].as_array().unwrap();
     let lane = |outcome: &str| &events.iter().find(|event| event["args"]["outcome"] == outcome).expect(outcome)["tid"];
-    let [first, second, third] = ["failed", "failed behind a", "no verdict behind a, b"].map(lane);
+    let [first, second, third] = ["failed", "failed behind a", "stopped with no verdict behind a, b"].map(lane);
     assert!(first != second && second != third && first != third, "{trace:#}");
 }
 
