@@ -165,7 +165,9 @@ impl WorkspaceRunner<'_> {
         }
         let mut paths = self.workspace_keeping(&[])?.kept_paths()?;
         let installed = self.installed_paths();
-        paths.retain(|path| !installed.contains(path) && Product::at(&path_text(path)) != Product::Dependencies);
+        // If git does not ignore the installed packages, the caches among them are listed one by one.
+        let is_installed = |path: &PathBuf| installed.iter().any(|product| path.starts_with(product));
+        paths.retain(|path| !is_installed(path) && Product::at(&path_text(path)) != Product::Dependencies);
         let contents = SeedContents { slot: self.slot.number(), paths };
         self.build_seed()?.save(&self.slot.files(), &contents, Extras::Removed).or_log("save the build caches");
         Ok(())

@@ -39,6 +39,7 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Che
     if let Some(repeat) = &job.repeat {
         return run_repeatedly(&mut runner, job, repeat, &commit);
     }
+    runner.install_on_base_first(&commit)?;
     if let Some(output) = runner.prepare(0, &commit, &commit, ShowChangesAs::Unstaged)? {
         return Ok(CheckOutcome::new(CheckEnd::SetupFailed, output, Millis::default()));
     }

@@ -2,6 +2,7 @@
 //! would make for this tree.
 
 use super::{
+    RunConfig,
     carry_over::Caches,
     error::Result,
     fingerprint::AddedCaches,
@@ -55,6 +56,24 @@ impl WorkspaceRunner<'_> {
             Some(inputs) => folder.once(&format!("set-up-{round}"), || self.set_up(round, files, inputs, &reset)),
             None => self.leave_out_products(round, &reset).map(|()| None),
         }
+    }
+
+    /// Call this before round 0 of a job that has no other. If the workspace has no set-up that this run may use, this makes
+    /// one on the user's own commit. That serves later trees and runs, and one made on an agent's `commit` would not.
+    pub(super) fn install_on_base_first(&mut self, commit: &Oid) -> Result<()> {
+        let RunConfig { config, base, .. } = self.job.run_config;
+        let Some(base) = base.as_ref().filter(|base| *base != commit) else { return Ok(()) };
+        let has_begun = self.job.folder.read_step::<AfterReset>("reset-0").is_some();
+        if has_begun || config.workspace.setup.is_empty() || config.workspace.teardown.is_some() {
+            return Ok(());
+        }
+        let mark = self.run_mark()?;
+        let record = read_json::<RecordedPaths>(&self.slot.setup_record());
+        let has_one = record.is_some_and(|record| record.only_for.is_none_or(|run| run == mark));
+        if !has_one && self.job.shared.repo.tree_of(base).is_ok() && self.has_same_setup(base, commit)? {
+            self.prepare(1, base, base, ShowChangesAs::Unstaged)?;
+        }
+        Ok(())
     }
 
     /// Like [`Self::prepare`], for a call that only reads the code. It does not wait for an install from nothing.

@@ -70,6 +70,7 @@ pub(super) struct Products {
 /// The same file, read without the fingerprints, which can be large.
 #[derive(Deserialize)]
 pub(super) struct RecordedPaths {
+    pub(super) only_for: Option<String>,
     pub(super) installed: OnlyPaths,
     pub(super) built: OnlyPaths,
 }

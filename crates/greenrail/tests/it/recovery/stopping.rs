@@ -50,8 +50,8 @@ fn a_running_check_and_set_up_are_adopted() {
     world.status_until("r", |run| run["state"] == "running");
     world.release("check");
     resumed.finish().exits(0);
-    // Set-up runs once in the agent's workspace and once in the check's, and then for the check on the base.
-    assert_eq!(world.sh(r#"cat "$SHARED/ran""#), "setup\nsetup\ncheck\nsetup");
+    // Set-up runs once in the agent's workspace and once in the check's.
+    assert_eq!(world.sh(r#"cat "$SHARED/ran""#), "setup\nsetup\ncheck");
     assert_nothing_astray(&world);
 }
 

@@ -63,6 +63,26 @@ fn packages_that_git_does_not_ignore_are_installed_once_and_enter_no_commit() {
 }
 
 #[test]
+fn a_second_workspace_for_checks_is_set_up_once_and_gets_no_caches_from_among_the_firsts_packages() {
+    let world = with_setup(
+        &format!(r#"until [ -e "$SHARED/base-$GREENRAIL_RUN" ]; do sleep 0.1; done; {WRITES}"#),
+        r#"mkdir -p .venv/__pycache__; touch .venv/a.py .venv/__pycache__/a.pyc; echo >>"$SHARED/set-ups""#,
+    );
+    world.commit("echo __pycache__ >>.gitignore");
+    world.configure("run.check_parallel = 2");
+    // The base's check holds the first workspace until the car's has begun in the second.
+    world.check(
+        "unit",
+        r#"id=$(cat "$SHARED/id"); if [ -e $id.txt ]; then touch "$SHARED/released-$id"; else touch "$SHARED/base-$id"; hold $id; fi"#,
+    );
+    for id in ["first", "second", "third"] {
+        world.sh(&format!(r#"echo {id} >"$SHARED/id""#));
+        world.json(&world.graph(json!({"id": id, "tasks": [{"id": id}]})), 0);
+    }
+    assert_eq!(world.sh(r#"grep -c '' "$SHARED/set-ups""#), "3");
+}
+
+#[test]
 fn a_planner_does_not_wait_for_an_install_and_the_install_still_serves_later_runs() {
     let plan = r#"{"mode": "single", "confidence": 1, "tasks": [{"id": "x", "requirements": "Do it.", "owned_paths": ["**"]}]}"#;
     let world = with_setup(
