@@ -290,7 +290,7 @@ fn read_line<'a>(position: &mut Option<(u64, u64)>, line: &'a [u8]) -> Option<Ra
         ([b'+', text @ ..], Some((_, new))) => (DiffLineKind::Added, None, take(new), text),
         ([b'-', text @ ..], Some((old, _))) => (DiffLineKind::Removed, take(old), None, text),
         ([b'\\', b' ', text @ ..], _) => (DiffLineKind::Note, None, None, text),
-        (b"new file mode 120000", _) => (DiffLineKind::Note, None, None, b"A symbolic link, which leads to:"),
+        (b"new file mode 120000\n", _) => (DiffLineKind::Note, None, None, b"A symbolic link, which leads to:"),
         _ => {
             *position = None;
             let tells =

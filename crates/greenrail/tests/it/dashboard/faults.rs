@@ -97,7 +97,7 @@ fn it_does_only_what_the_user_has_seen_and_meant() {
         bad?.1) echo same >same.txt; exit 1;;
         asks.1) exit 1;;
         asks.2) result '{{"status": "blocked", "decisions": [{{"question": "May I drop table users?"}}]}}'; exit;;
-        latin.1) printf 'caf\350\n' >latin.txt; exit;;
+        latin.1) printf 'caf\350\n' >latin.txt; ln -s latin.txt link; exit;;
         esac; {WRITES}; spend 0.25"#
     ));
     world.commit(r"printf 'caf\351\n' >latin.txt");

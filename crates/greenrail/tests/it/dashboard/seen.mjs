@@ -34,6 +34,7 @@ await visit({}, async (page) => {
 
   await open(page, "/moves?tab=changes");
   await shows(page, ".line.note", "not UTF-8");
+  await shows(page, ".file[data-path=link] .note", "A symbolic link");
   await comment(page, ".line.added", "caf", "Not sent.");
   greenrail("followup", "moves", "More.");
   await shows(page, ".newer", "moved on");

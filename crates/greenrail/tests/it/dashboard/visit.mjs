@@ -34,7 +34,9 @@ export function visit(options, use) {
       questions.push(dialog.message());
       dialog.accept();
     });
-    await page.goto(url.href);
+    const policy = (await page.goto(url.href))?.headers()["content-security-policy"] ?? "";
+    assert.match(policy, /default-src '(none|self)'/);
+    assert.doesNotMatch(policy, /unsafe|https?:|data:|\*/);
     try {
       await use(page);
     } catch (error) {
