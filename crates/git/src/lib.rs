@@ -56,7 +56,7 @@ pub use merge::Merge;
 pub use object_types::{Blob, Mode, TreeEntry};
 pub use parallel::in_parallel;
 pub use process::Confine;
-pub use refs::{BranchMove, PRIVATE_REFS, RUN_BRANCHES};
+pub use refs::{BranchMove, PRIVATE_REFS, RUN_BRANCHES, branch_ref};
 pub use remote::{Pushed, Remote, RemoteBranches};
 pub use replay::Replayed;
 pub use repo::{Prompts, Repo, ResolvedRevision, git_version};

@@ -257,7 +257,7 @@ impl Repo {
     }
 }
 
-pub(crate) fn branch_ref(branch: &str) -> String {
+pub fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 

@@ -2,7 +2,6 @@
 //! would make for this tree.
 
 use super::{
-    RunConfig,
     carry_over::Caches,
     error::Result,
     fingerprint::AddedCaches,
@@ -61,17 +60,24 @@ impl WorkspaceRunner<'_> {
     /// Call this before round 0 of a job that has no other. If the workspace has no set-up that this run may use, this makes
     /// one on the user's own commit. That serves later trees and runs, and one made on an agent's `commit` would not.
     pub(super) fn install_on_base_first(&mut self, commit: &Oid) -> Result<()> {
-        let RunConfig { config, base, .. } = self.job.run_config;
-        let Some(base) = base.as_ref().filter(|base| *base != commit) else { return Ok(()) };
+        let settings = &self.job.run_config.config.workspace;
         let has_begun = self.job.folder.read_step::<AfterReset>("reset-0").is_some();
-        if has_begun || config.workspace.setup.is_empty() || config.workspace.teardown.is_some() {
+        if self.is_users_own(commit) || has_begun || settings.setup.is_empty() || settings.teardown.is_some() {
             return Ok(());
         }
         let mark = self.run_mark()?;
         let record = read_json::<RecordedPaths>(&self.slot.setup_record());
         let has_one = record.is_some_and(|record| record.only_for.is_none_or(|run| run == mark));
-        if !has_one && self.job.shared.repo.tree_of(base).is_ok() && self.has_same_setup(base, commit)? {
-            self.prepare(1, base, base, ShowChangesAs::Unstaged)?;
+        if has_one { Ok(()) } else { self.prepare_base_if_alike(1, commit) }
+    }
+
+    /// Prepares the user's own commit as `round`, if there is a set-up and it has the same inputs there as in `commit`.
+    pub(super) fn prepare_base_if_alike(&mut self, round: usize, commit: &Oid) -> Result<()> {
+        let base = self.job.run_config.base.as_ref().filter(|base| self.job.shared.repo.tree_of(base).is_ok());
+        if let Some(base) = base
+            && self.has_same_setup(base, commit)?
+        {
+            self.prepare(round, base, base, ShowChangesAs::Unstaged)?;
         }
         Ok(())
     }
@@ -260,7 +266,7 @@ impl WorkspaceRunner<'_> {
     }
 
     /// Whether there is a set-up, and it has the same inputs in both commits.
-    pub(super) fn has_same_setup(&self, one: &Oid, other: &Oid) -> Result<bool> {
+    fn has_same_setup(&self, one: &Oid, other: &Oid) -> Result<bool> {
         let inputs = |commit| self.inputs(&self.job.shared.repo.tracked_files(commit)?);
         Ok(!self.job.run_config.config.workspace.setup.is_empty() && inputs(one)? == inputs(other)?)
     }

@@ -88,9 +88,9 @@ impl Service {
     pub(super) fn apply_in_background(&self, id: &RunId, request: Request) -> Result<()> {
         let ends_the_run =
             request.commands.iter().any(|command| matches!(command, Command::Abort { .. } | Command::Finish { .. }));
-        let only_dismisses = request.commands.iter().any(|command| matches!(command, Command::Dismiss { .. }));
+        let dismisses = request.commands.iter().any(|command| matches!(command, Command::Dismiss { .. }));
         match self.act_on(id, request)? {
-            Acted::Holding(session) if only_dismisses && !rules::wants_coordinator(&session.coordinator.run) => {}
+            Acted::Holding(session) if dismisses && !rules::wants_coordinator(&session.coordinator.run) => {}
             Acted::Holding(session) => drop(detach_silently(*session)?),
             Acted::HandedOver => {}
             Acted::AbortWaits(account) => return Err(Error::failed(Kind::HolderIsSuspended, account)),

@@ -62,8 +62,14 @@ pub enum GcStage {
     Removing,
 }
 
-/// The repositories that runs were started in, by path, each with the refs that a preview has listed.
-type Checkouts = HashMap<String, Option<(Repo, Option<RunRefs>)>>;
+/// The repositories that runs were started in, by path.
+#[derive(Default)]
+struct Checkouts {
+    /// Each with the refs of all its runs, once those are listed.
+    known: HashMap<String, Option<(Repo, Option<RunRefs>)>>,
+    /// Whether all runs share one listing. That pays for a preview of many. What is removed is listed once its run is held.
+    shares_listing: bool,
+}
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Workspaces {
@@ -82,7 +88,7 @@ impl Service {
         }
         let (view, deleted) = match self.report(id) {
             Err(error @ Error::Damaged { .. }) => self.delete_damaged(id, error.to_string(), effect)?,
-            report => (report?.run, self.delete_run(id, effect, &mut Checkouts::new())?),
+            report => (report?.run, self.delete_run(id, effect, &mut Checkouts::default())?),
         };
         Ok((view, Cleanup { preview: effect == Effect::Preview, runs: vec![deleted], ..Cleanup::default() }))
     }
@@ -127,7 +133,7 @@ impl Service {
         // Read the settings and the store first, so that an error in either stops this before anything is removed.
         let max_bytes = self.settings(self.repo().ok().as_ref(), Overrides::default())?.host.pool.max_bytes;
         let (old, unreadable) = self.ended_before(older_than, progress)?;
-        let mut checkouts = Checkouts::new();
+        let mut checkouts = Checkouts { shares_listing: effect == Effect::Preview, ..Checkouts::default() };
         let mut runs = Vec::new();
         for id in &old {
             progress(GcProgress { stage: GcStage::Removing, done: runs.len(), total: old.len() });
@@ -185,7 +191,7 @@ impl Service {
         };
         let run = self.load(id)?;
         let find = || Some((self.repo_of(&run).or_log("find the run's repository")?, None));
-        let checkout = checkouts.entry(run.spec().repository.clone()).or_insert_with(find);
+        let checkout = checkouts.known.entry(run.spec().repository.clone()).or_insert_with(find);
         let repo = checkout.as_ref().map(|(repo, _)| repo.clone());
         // A free lock is not enough: agents keep running after their coordinator was killed.
         if effect == Effect::Apply
@@ -212,11 +218,10 @@ impl Service {
         deleted.unlanded.extend(lost.map(|lost| format!("perhaps the commits on {}, since {lost}", id.branch())));
         match checkout {
             Some((repo, listed)) => {
-                // What is removed is listed now that the run is held.
-                let refs = match (effect, listed) {
-                    (Effect::Apply, _) => &RunRefs::of(repo, id)?,
-                    (Effect::Preview, Some(all)) => all,
-                    (Effect::Preview, none) => none.insert(RunRefs::of_all_runs(repo)?),
+                let refs = match listed {
+                    Some(all) => all,
+                    none if checkouts.shares_listing => none.insert(RunRefs::of_all_runs(repo)?),
+                    None => &RunRefs::of(repo, id)?,
                 };
                 let removal = refs.remove(repo, &run, effect)?;
                 deleted.refs = removal.refs;

@@ -2,7 +2,7 @@
 
 use crate::{error::Result, options::Effect};
 use greenrail_core::run::{Run, rules};
-use greenrail_git::{BranchMove, PRIVATE_REFS, RUN_BRANCHES, Repo};
+use greenrail_git::{BranchMove, PRIVATE_REFS, RUN_BRANCHES, Repo, branch_ref};
 use greenrail_types::ids::{Oid, RunId};
 use std::collections::BTreeMap;
 
@@ -16,10 +16,6 @@ pub(super) struct Removal {
     pub kept: Vec<String>,
 }
 
-fn branch_ref(id: &RunId) -> String {
-    format!("refs/heads/{}", id.branch())
-}
-
 impl RunRefs {
     /// To list any of them, git reads the folder that holds all. So many runs share one listing.
     pub(super) fn of_all_runs(repo: &Repo) -> Result<Self> {
@@ -27,7 +23,7 @@ impl RunRefs {
     }
 
     pub(super) fn of(repo: &Repo, id: &RunId) -> Result<Self> {
-        Self::under(repo, [&branch_ref(id), &id.refs()])
+        Self::under(repo, [&branch_ref(&id.branch()), &id.refs()])
     }
 
     fn under(repo: &Repo, [branches, private]: [&str; 2]) -> Result<Self> {
@@ -38,7 +34,7 @@ impl RunRefs {
         let mut removal = Removal::default();
         let id = run.id();
         let branch = id.branch();
-        match self.0.get(&branch_ref(id)) {
+        match self.0.get(&branch_ref(&branch)) {
             None => {}
             Some(tip) if tip != run.head() || rules::has_unlanded_own_commits(run) => {
                 removal.kept.push(format!("the branch {branch}, which has commits that are not the run's"))
@@ -49,7 +45,7 @@ impl RunRefs {
             Some(tip) if effect == Effect::Apply && repo.delete_branch(&branch, tip)? != BranchMove::Done => {
                 removal.kept.push(format!("the branch {branch}, which came into use just now"))
             }
-            Some(_) => removal.refs.push(branch_ref(id)),
+            Some(_) => removal.refs.push(branch_ref(&branch)),
         }
         let prefix = id.refs();
         let names = self.0.range(prefix.clone()..).map(|(name, _)| name.clone());

@@ -55,12 +55,7 @@ impl<'a> Trials<'a> {
 
     /// A set-up that has run on the user's own commit serves later jobs and runs too, so that one is preferred.
     fn begin(&mut self) -> Result<()> {
-        let base = self.runner.job.run_config.base.as_ref().filter(|base| self.repo().tree_of(base).is_ok());
-        if let Some(base) = base
-            && self.runner.has_same_setup(base, self.work)?
-        {
-            self.runner.prepare(0, base, base, ShowChangesAs::Unstaged)?;
-        }
+        self.runner.prepare_base_if_alike(0, self.work)?;
         self.runner.varies = Some(self.work.clone());
         Ok(())
     }
