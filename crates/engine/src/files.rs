@@ -130,16 +130,21 @@ pub(crate) fn is_dangling(link: &Path) -> bool {
 
 /// The disk space that a folder takes. Links are not followed.
 pub(crate) fn bytes_under(root: &Path) -> u64 {
-    let mut bytes = 0;
+    sum_under(root, |found| found.blocks() * 512)
+}
+
+/// Adds up a measure of `root` and of all that is in it. Links are not followed.
+pub(crate) fn sum_under(root: &Path, measure: impl Fn(&fs::Metadata) -> u64) -> u64 {
+    let mut sum = 0;
     let mut pending = vec![root.to_owned()];
     while let Some(path) = pending.pop() {
         let Ok(found) = path.symlink_metadata() else { continue };
-        bytes += found.blocks() * 512;
+        sum += measure(&found);
         if found.is_dir() {
             pending.extend(entries(&path));
         }
     }
-    bytes
+    sum
 }
 
 /// Creates a symbolic link. Returns false if it existed already.

@@ -11,6 +11,8 @@ use std::{
 };
 
 const STORE: &str = "store";
+/// The repository's own configuration, at its root.
+pub(crate) const REPOSITORY_FILE: &str = "greenrail.toml";
 
 fn variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)

@@ -53,6 +53,10 @@ pub struct Moved {
     pub from: PathBuf,
     pub to: PathBuf,
     pub writable: bool,
+    /// A folder whose entries show wherever `from` has none. It never changes: all that is written goes to `from`, which
+    /// must be writable, and on the same file system as [`View::scratch`].
+    #[serde(default)]
+    pub beneath: Option<PathBuf>,
 }
 
 /// Ordered so that the access that wins comes last.

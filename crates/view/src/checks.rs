@@ -22,6 +22,8 @@ pub struct CheckView {
     pub tree: String,
     pub end: CheckEnd,
     pub flaky: bool,
+    /// It did not run, since it has passed on the same files with the same environment.
+    pub remembered: bool,
     pub ended_ms: u64,
     pub took_ms: u64,
 }
@@ -61,8 +63,9 @@ impl CheckView {
             tree: check.job.tree.to_string(),
             end: check.outcome.end,
             flaky: check.flaky,
+            remembered: check.outcome.is_remembered,
             ended_ms: check.ended.0,
-            took_ms: check.outcome.took.0,
+            took_ms: if check.outcome.is_remembered { 0 } else { check.outcome.took.0 },
         }
     }
 

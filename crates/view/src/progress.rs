@@ -226,7 +226,8 @@ impl ProgressFormatter {
                 let is_repeat =
                     !outcome.passed() && !self.red_checks.insert((job.tree.clone(), job.check.key(), purpose));
                 let again = if is_repeat { ", again" } else { "" };
-                (tone, label, format!("`{}` on {on}{again} ({})", job.check.name, outcome.took))
+                let took = if outcome.is_remembered { "remembered".to_owned() } else { outcome.took.to_string() };
+                (tone, label, format!("`{}` on {on}{again} ({took})", job.check.name))
             }
             EndedJob::Prove(job, outcome) if outcome.tests.is_empty() => {
                 (Tone::Plain, "proof", format!("{}: none; {}", job.task, brief(&self.words(&outcome.why_not))))

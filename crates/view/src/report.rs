@@ -216,7 +216,7 @@ fn passes_on(run: &Run, tree: &Oid) -> Vec<CheckView> {
     if run.train().merged_tasks().is_empty() && !run.gate().has_passed() {
         return Vec::new();
     }
-    let newest_first = run.checks().runs().iter().rev();
+    let newest_first = run.checks().runs().iter().rev().filter(|check| !check.outcome.is_remembered);
     let passes = newest_first.filter(|check| check.job.tree == *tree && check.job.is_plain() && check.outcome.passed());
     let mut seen = HashSet::new();
     let latest = passes.filter(|check| seen.insert(check.job.check.key()));

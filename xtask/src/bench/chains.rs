@@ -24,7 +24,7 @@ while [ $number -lt $1 ]; do
 done"#;
 
 pub(super) fn small(binary: &Path) -> Result<Vec<Row>> {
-    chain(binary, Chain { tasks: 20, files: 200, repeats: 9, at_most: 0.7 })
+    chain(binary, Chain { tasks: 20, files: 200, repeats: 9, at_most: 0.5 })
 }
 
 pub(super) fn large(binary: &Path) -> Result<Vec<Row>> {

@@ -140,7 +140,7 @@ fn processor_seconds(pid: u32) -> Result<f64> {
 }
 
 /// Returns the end from which the screen's output is read, and the terminal to give to a program.
-fn pseudo_terminal() -> Result<(File, File)> {
+pub(super) fn pseudo_terminal() -> Result<(File, File)> {
     let mut screen = 0;
     let mut terminal = 0;
     let mut size = libc::winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 };

@@ -58,30 +58,36 @@ pub(super) fn gc(binary: &Path) -> Result<Vec<Row>> {
     Ok(vec![ratio("A `gc` preview of 2,000 runs against 200", many, few, 12.0)])
 }
 
-/// One real run, and copies of its rows, its branch and its folder under other ids: making each would take an hour.
 fn with_stored_runs(binary: &Path, runs: usize) -> Result<Machine> {
     let machine = Machine::new(binary, 200)?;
+    store_runs(&machine, runs)?;
+    Ok(machine)
+}
+
+/// One real run, and copies of its rows, its branch and its folder under other ids: making each would take an hour.
+/// The machine must have had no run.
+pub(super) fn store_runs(machine: &Machine, runs: usize) -> Result<()> {
     machine.run(2, 1)?;
     let mut files = fs::read_dir(machine.path("state/store"))?.flatten().map(|entry| entry.path());
     let file = files.find(|path| path.extension().is_some_and(|it| it == "db")).context("the store has no database")?;
     rusqlite::Connection::open(file)?.execute_batch(&format!(
         "WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n + 1 < {runs})
          INSERT INTO runs (id, repo, created, next_seq, summary)
-         SELECT 'run-' || n, repo, created - n, next_seq, replace(summary, 'run-0', 'run-' || n) FROM copies, runs;
+         SELECT 'copy-' || n, repo, created - n, next_seq, replace(summary, 'run-0', 'copy-' || n) FROM copies, runs;
          INSERT INTO records (run, seq, version, json)
          SELECT id, seq, version, replace(json, 'run-0', id) FROM runs, records WHERE run = 'run-0' AND id != run;"
     ))?;
     let head = machine.sh("git rev-parse greenrail/run-0")?;
     for number in 1..runs {
-        machine.write(&format!("repo/.git/refs/heads/greenrail/run-{number}"), &format!("{head}\n"))?;
-        fs::create_dir(machine.path(&format!("state/runs/run-{number}")))?;
+        machine.write(&format!("repo/.git/refs/heads/greenrail/copy-{number}"), &format!("{head}\n"))?;
+        fs::create_dir(machine.path(&format!("state/runs/copy-{number}")))?;
     }
     let listed = timed(machine.greenrail().args(["--json", "list"]))?.1.parse::<Value>()?.as_array().map(Vec::len);
     ensure!(listed == Some(runs), "{runs} runs were stored, but {listed:?} are listed");
-    Ok(machine)
+    Ok(())
 }
 
-fn ratio(workload: &str, many: f64, few: f64, at_most: f64) -> Row {
+pub(super) fn ratio(workload: &str, many: f64, few: f64, at_most: f64) -> Row {
     let detail = format!("{} against {}", time(many), time(few));
     Row { workload: workload.into(), figure: many / few, at_most, unit: Unit::Times, detail }
 }

@@ -15,7 +15,7 @@ use std::{
 };
 use tempfile::TempDir;
 
-const TOOLS: [&str; 8] = ["git", "sh", "sleep", "grep", "head", "yes", "mkfifo", "sed"];
+const TOOLS: [&str; 11] = ["git", "sh", "sleep", "grep", "head", "yes", "mkfifo", "sed", "mkdir", "du", "split"];
 const FILES_IN_A_FOLDER: usize = 50;
 const TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -102,9 +102,14 @@ impl Machine {
 
     /// `run` holds keys of `[run]`.
     pub(super) fn configure(&self, run: &str) -> Result<()> {
+        self.configure_with(run, "")
+    }
+
+    /// `more` holds keys of `[sandbox]`, and then further tables.
+    pub(super) fn configure_with(&self, run: &str, more: &str) -> Result<()> {
         let [agent, check] = ["agent.sh", "check.sh"].map(|script| json!(["sh", "-e", self.path(script)]));
         let config = format!(
-            "[run]\n{run}\n[sandbox]\nwritable = [{}]\n[agents.scripted]\nkind = \"command\"\ncommand = {agent}\n\
+            "[run]\n{run}\n[sandbox]\nwritable = [{}]\n{more}\n[agents.scripted]\nkind = \"command\"\ncommand = {agent}\n\
              [[checks]]\nname = \"suite\"\ncommand = {check}\n",
             json!(self.path("shared"))
         );
@@ -187,7 +192,7 @@ impl Running<'_> {
             if self.has_ended()? || began.elapsed() > TIMEOUT {
                 bail!("the run did not get to the point where {what}:\n{}", self.output());
             }
-            thread::sleep(Duration::from_millis(20));
+            thread::sleep(Duration::from_millis(1));
         }
         Ok(())
     }

@@ -5,8 +5,12 @@ mod chains;
 mod examples;
 mod footprint;
 mod growth;
+mod install;
+mod interfaces;
 mod machine;
+mod projects;
 mod proof;
+mod repeats;
 mod scale;
 mod schedule;
 mod table;
@@ -33,18 +37,22 @@ const WORKLOADS: &[(&str, Workload)] = &[
     ("staggered", schedule::staggered),
     ("staggered-bad", schedule::staggered_with_a_bad_task),
     ("verdict", verdict::new_test_in_an_old_file),
+    ("projects", projects::real_projects),
+    ("installs", repeats::installs),
+    ("base", repeats::base_checks),
     ("workspaces", verdict::workspaces),
     ("tasks", growth::tasks),
     ("dry-run", growth::dry_run),
     ("status", growth::status),
     ("gc", growth::gc),
+    ("interfaces", interfaces::all),
     ("memory", footprint::memory),
     ("idle", footprint::idle),
     ("cargo", builds::cargo),
 ];
 
-/// The workloads that read `/proc`.
-const NEED_LINUX: [&str; 2] = ["memory", "idle"];
+/// The workloads that read `/proc`, or need its sandboxes.
+const NEED_LINUX: [&str; 4] = ["memory", "idle", "projects", "installs"];
 
 pub(crate) fn run(args: &[String]) -> Result<()> {
     if let Some((_, bench)) = BENCHES.iter().find(|(name, _)| args.first().is_some_and(|asked| asked == name)) {
@@ -62,11 +70,18 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
             _ => bail!("{}", usage()),
         }
     }
-    if write && !chosen.is_empty() {
-        bail!("--write replaces the whole table, so name no workload with it");
+    if write && (!chosen.is_empty() || binary.is_some()) {
+        bail!("--write replaces the whole table, so name no workload and no binary with it");
     }
+    let prefix = target().join("bench");
+    let mut install_row = None;
     let binary = match binary {
         Some(path) => Path::new(path).canonicalize().with_context(|| format!("cannot find the binary {path}"))?,
+        // The other rows then measure the very program that `cargo install` has made.
+        None if chosen.is_empty() => {
+            install_row = Some(install::cold(&prefix)?);
+            prefix.join("bin/greenrail")
+        }
         None => release_binary()?,
     };
     let mut rows = Vec::new();
@@ -78,6 +93,7 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
         eprintln!("==> {name}");
         rows.extend(workload(&binary).with_context(|| format!("the workload `{name}` failed"))?);
     }
+    rows.extend(install_row);
     let table = table::render(&rows)?;
     println!("{table}");
     if write { table::replace_in(&root().join("docs/performance.md"), &table) } else { Ok(()) }
@@ -88,7 +104,7 @@ fn usage() -> String {
     let benches: Vec<_> = BENCHES.iter().map(|(name, _)| *name).collect();
     format!(
         "usage: cargo xtask bench [WORKLOAD…] [--binary PATH] [--write]\n       cargo xtask bench {}\n       {}\n\
-         The workloads are {}; with none named, all run. --binary measures that file instead of a new release build, \
+         The workloads are {}; with none named, all run, after `cargo install` has been timed. --binary measures that file instead of a new release build, \
          and --write puts the table into docs/performance.md.",
         benches.join("|"),
         proof::USAGE,

@@ -72,6 +72,14 @@ pub(crate) fn quick() -> Result<()> {
     measure(&options, &Profile::Debug.binary())
 }
 
+/// Makes a repository in `dir` whose files and only commit are the base of this project.
+pub(crate) fn repository_of(name: &str, dir: &Path) -> Result<PathBuf> {
+    let project = list::projects()?.into_iter().find(|project| project.name == name);
+    let upstream = upstream::build(&project.with_context(|| format!("the corpus has no `{name}`"))?, dir)?;
+    git(&upstream.repository, &["reset", "--quiet", "--hard"])?;
+    Ok(upstream.repository)
+}
+
 fn measure(options: &Options, greenrail: &Path) -> Result<()> {
     let mut projects = list::projects()?;
     let known: Vec<_> = projects.iter().map(|project| project.name.clone()).collect();

@@ -30,6 +30,9 @@ pub struct CheckJob {
     pub excused: Vec<TestName>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Repeat>,
+    /// Whether a pass that the worker remembers from an earlier run will do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_remember: bool,
 }
 
 impl CheckJob {
@@ -44,6 +47,7 @@ impl CheckJob {
             behind: Vec::new(),
             excused: Vec::new(),
             repeat: None,
+            may_remember: false,
         }
     }
 
@@ -78,12 +82,15 @@ pub struct CheckOutcome {
     /// `None` if the check's tests cannot be read. Unless the job is plain, this has only the tests that failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tests: Option<ListedTests>,
+    /// The check did not run. All else is from an earlier pass, on the same files and with the same environment.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_remembered: bool,
 }
 
 impl CheckOutcome {
     /// The outcome of a check whose tests cannot be read.
     pub fn new(end: CheckEnd, output: Output, took: Millis) -> Self {
-        Self { end, output, took, tests: None }
+        Self { end, output, took, tests: None, is_remembered: false }
     }
 
     pub fn passed(&self) -> bool {

@@ -23,6 +23,7 @@ use crate::{
 };
 use greenrail_types::{
     change_size::{FileSize, Size},
+    check::Check,
     config::{Config, HardGate},
     graph::{Graph, TaskSpec},
     ids::{JobId, Oid, RunId, TaskId, WaitId},
@@ -397,6 +398,10 @@ pub enum Event {
     /// their refusals are, except the checks of the base.
     VerdictsForgotten {
         tree: Option<Oid>,
+    },
+    /// The check's remembered pass on the base no longer counts, so it will run there.
+    RememberedPassDoubted {
+        check: Box<Check>,
     },
     /// The checks of this tree will run again. A judge's verdict on it stands.
     CheckResultsForgotten {

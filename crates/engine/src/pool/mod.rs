@@ -4,12 +4,14 @@
 //! pools/slots/<n>                          link to the directory that has slot number n
 //! pools/<repository>/repository            link to its git directory
 //! pools/<repository>/{agents,checks}/<n>/  a slot: files, private state, and the link `holder`
-//! pools/<repository>/shared/               downloads and seeds, from work on the user's own commits
+//! pools/<repository>/shared/               installs; downloads and seeds, from work on the user's own commits
 //! ```
 //!
 //! Every record is a symbolic link. One appears whole or not at all, and only once, so the pool needs no lock.
 
 mod downloads;
+mod install;
+mod mirror;
 mod place;
 mod seed;
 mod slot;
@@ -27,8 +29,10 @@ use std::{
 };
 
 pub(crate) use downloads::share_downloads;
+pub(crate) use install::{Install, Installs};
+pub(crate) use mirror::Extras;
 pub(crate) use place::plain_folders;
-pub(crate) use seed::{Extras, Seed, SeedContents};
+pub(crate) use seed::{Seed, SeedContents};
 pub(crate) use slot::{Holder, Slot};
 pub(crate) use trim::{Trimming, trim, trim_cheaply};
 
@@ -76,6 +80,14 @@ impl Pool {
     /// The layer of downloads that the views of this repository share.
     pub(crate) fn shared_downloads(&self) -> PathBuf {
         self.dir.join(SHARED).join("layer")
+    }
+
+    pub(crate) fn remembered_passes(&self) -> PathBuf {
+        self.dir.join(SHARED).join("passes")
+    }
+
+    pub(crate) fn installs(&self) -> Installs {
+        Installs { pool: self.dir.clone() }
     }
 
     /// The same downloads, for workspaces that have no view.

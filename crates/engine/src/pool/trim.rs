@@ -1,6 +1,6 @@
 //! Measures the pools, and removes free workspaces when the pools are too large.
 
-use super::{Holder, Kind, NUMBERS, REPOSITORY, SHARED, Slot, pools, slots_in};
+use super::{Holder, Installs, Kind, NUMBERS, REPOSITORY, SHARED, Slot, pools, slots_in};
 use crate::{
     files::{bytes_under, cannot, entries, is_dangling, lock_file, remove},
     home::Home,
@@ -126,6 +126,11 @@ fn trim_measured(
         trimmed.push(Trimmed { dir, bytes });
     }
     if effect == Effect::Apply {
+        if before > max_bytes {
+            for pool in pools(home) {
+                Installs { pool }.remove_unused(|_| false, remove)?;
+            }
+        }
         sweep(home, &numbers)?;
     }
     Ok(Trimming { bytes: before, trimmed })

@@ -154,7 +154,9 @@ fn mask_result(runner: &WorkspaceRunner<'_>, result: &mut Reported) -> Result<()
 fn missing_files(runner: &WorkspaceRunner<'_>, base: &Oid, outcome: &CallOutcome) -> Result<Vec<String>> {
     let Reported::Result(result) = &outcome.result else { return Ok(Vec::new()) };
     let mut missing = evidence::named_files(result);
-    missing.retain(|path| runner.slot.files().join(path).symlink_metadata().is_err());
+    for root in runner.slot.install().map(|install| install.layer()).into_iter().chain([runner.slot.files()]) {
+        missing.retain(|path| root.join(path).symlink_metadata().is_err());
+    }
     if missing.is_empty() {
         return Ok(missing);
     }

@@ -6,6 +6,7 @@ use super::{
     suite::{SuiteRun, part_name},
     test_trees,
 };
+use crate::log::OrLog;
 use greenrail_core::{
     cause::{CheckEnd, FailedTest, Output, ProgramEnd, StartFailure},
     job::{CheckJob, CheckOutcome, Repeat},
@@ -29,7 +30,8 @@ const MOST_FAILURES_ALONE: usize = 3;
 
 pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<CheckOutcome> {
     let call = runner.job.folder.call(&part_name(0));
-    if call.state()? == CallState::NotStarted {
+    let is_new = call.state()? == CallState::NotStarted;
+    if is_new && !job.may_remember {
         runner.launch_supervisor(&call)?;
     }
     let commit = match &job.restore {
@@ -43,6 +45,22 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Che
     if let Some(output) = runner.prepare(0, &commit, &commit, ShowChangesAs::Unstaged)? {
         return Ok(CheckOutcome::new(CheckEnd::SetupFailed, output, Millis::default()));
     }
+    // The environment of a check that an earlier coordinator has started is not known.
+    let pass = if is_new && job.is_plain() { Some(runner.remembered_pass(job)?) } else { None };
+    if job.may_remember
+        && let Some(pass) = &pass
+        && let Some(outcome) = runner.recall(pass, job)?
+    {
+        return Ok(outcome);
+    }
+    let outcome = run_once(&runner, job)?;
+    if let Some(pass) = &pass {
+        runner.remember(pass, job, &outcome).or_log("remember a check's pass");
+    }
+    Ok(outcome)
+}
+
+fn run_once(runner: &WorkspaceRunner<'_>, job: &CheckJob) -> Result<CheckOutcome> {
     let mut ran = runner.run_suite(0, &job.check, &all_but_excused(job), job.check.timeout)?;
     if matches!(ran.result.end, ProgramEnd::Exited { .. }) {
         runner.keep_downloads(HomeChanges::ThrownAway)?;
@@ -58,9 +76,9 @@ pub(super) fn run(mut runner: WorkspaceRunner<'_>, job: &CheckJob) -> Result<Che
     // The old tests need not cover the new code.
     let passed = ran.passed(&job.excused) || (job.restore.is_some() && ran.misses_only_coverage());
     if passed && job.is_plain() {
-        add_excused_tests(&runner, job, &mut ran)?;
+        add_excused_tests(runner, job, &mut ran)?;
     }
-    Ok(outcome_of(&runner, job, ran, passed))
+    Ok(outcome_of(runner, job, ran, passed))
 }
 
 /// Known failures are left out, so that they do not stop the command before its later steps.
@@ -167,7 +185,7 @@ fn outcome_of(runner: &WorkspaceRunner<'_>, job: &CheckJob, ran: SuiteRun, passe
         let failing = failing_tests(&red, runner.job.run_config.config.limits.output_chars);
         Output::Check { tail: ran.result.tail, end: ran.result.end, fault: ran.result.fault, failing }
     };
-    CheckOutcome { end, output, took: ran.result.took, tests }
+    CheckOutcome { end, output, took: ran.result.took, tests, is_remembered: false }
 }
 
 /// Their messages share `chars` between them. `None` if the runner gave no message, so that the log is shown instead.

@@ -31,7 +31,7 @@ impl Fingerprint {
         let mut pending = roots.to_vec();
         while let Some(path) = pending.pop() {
             let Ok(found) = path.symlink_metadata() else { continue };
-            states.insert(hash(&path), state(&found));
+            states.insert(hash(&path), state(&path, &found));
             if found.is_dir() {
                 pending.extend(entries(&path));
             }
@@ -46,7 +46,7 @@ impl Fingerprint {
         while let Some(path) = pending.pop() {
             let Ok(found) = path.symlink_metadata() else { continue };
             match self.0.get(&hash(&path)) {
-                Some(known) if *known == state(&found) => unchanged += 1,
+                Some(known) if *known == state(&path, &found) => unchanged += 1,
                 Some(_) => {
                     debug!(?path, "a file that set-up installed has changed");
                     return Ok(false);
@@ -72,8 +72,12 @@ fn is_cache_of_a_tool(path: &Path) -> bool {
 }
 
 /// A folder's times change with every file that is added to it, so they are left out.
-fn state(found: &Metadata) -> u64 {
-    if found.is_dir() { hash(found.mode()) } else { hash((changed_at(found), found.len(), found.ino())) }
+fn state(path: &Path, found: &Metadata) -> u64 {
+    if found.is_dir() {
+        hash((found.mode(), greenrail_os::hides_what_is_beneath(path)))
+    } else {
+        hash((changed_at(found), found.len(), found.ino()))
+    }
 }
 
 fn hash(value: impl Hash) -> u64 {

@@ -108,7 +108,8 @@ impl<'a> WorkspaceRunner<'a> {
 
     /// The workspace. A reset keeps the files that match `also_keep`, as well as those that are configured to be kept.
     pub(super) fn workspace_keeping(&self, also_keep: &[String]) -> Result<Workspace> {
-        let options = self.job.shared.workspace_options(self.job.run_config, also_keep)?;
+        let mut options = self.job.shared.workspace_options(self.job.run_config, also_keep)?;
+        options.layered = self.layered_paths();
         Ok(Workspace::new(&self.job.shared.repo, &self.slot.files(), &self.slot.state(), options)?)
     }
 
@@ -322,6 +323,7 @@ impl WorkerInner {
             copy: settings.copy.clone(),
             keep: settings.keep.clone(),
             setup_products: also_keep.to_vec(),
+            layered: Vec::new(),
             confine: self.confine_filters(run_config)?,
         })
     }

@@ -10,7 +10,7 @@ use crate::{
     confinement::{self, Confinement},
     environment::Environment,
     files::{cannot, path_text, remove, resolved},
-    pool,
+    pool::{self, Install},
 };
 use greenrail_agents::adapter::NO_RENEWAL;
 use greenrail_core::cause::Problem;
@@ -186,11 +186,17 @@ impl WorkspaceRunner<'_> {
         let checkout = shared.project_checkout();
 
         // Even if programs work at the workspace's own path, an editable install must lead to it.
-        let mut moved =
-            Vec::from_iter(checkout.map(|to| Moved { from: files.clone(), to: to.to_owned(), writable: true }));
+        let install = self.slot.install();
+        let beneath = install.as_ref().map(Install::layer).filter(|layer| layer.is_dir());
+        let mut moved = Vec::from_iter(checkout.map(|to| Moved {
+            from: files.clone(),
+            to: to.to_owned(),
+            writable: true,
+            beneath,
+        }));
         for from in self.borrowed.borrow().iter().cloned() {
             match self.alias().of(&from) {
-                Some(to) => moved.push(Moved { from, to, writable: false }),
+                Some(to) => moved.push(Moved { from, to, writable: false, beneath: None }),
                 None => policy.readable.push(from),
             }
         }
@@ -198,10 +204,14 @@ impl WorkspaceRunner<'_> {
         let mut layered_if_possible = sandbox::tool_homes(&shared.user);
         layered_if_possible.push("/var/tmp".into());
         layered_if_possible.extend(checkout.and_then(Path::parent).map(Path::to_owned));
-        let downloads = shared.pool.shared_downloads();
-        let (upper, lower) = match changes {
-            HomeChanges::Kept => (self.slot.installed(), vec![downloads]),
-            HomeChanges::ThrownAway => (self.slot.thrown_away(), vec![self.slot.installed(), downloads]),
+        let mut lower = Vec::from_iter(install.map(|install| install.home()));
+        lower.push(shared.pool.shared_downloads());
+        let upper = match changes {
+            HomeChanges::Kept => self.slot.installed(),
+            HomeChanges::ThrownAway => {
+                lower.insert(0, self.slot.installed());
+                self.slot.thrown_away()
+            }
         };
         let start_in = self.workspace_as_seen()?.join(cwd.strip_prefix(&files).unwrap_or(cwd)).components().collect();
         let layered = confinement::layered_folders(&shared.user);

@@ -7,13 +7,15 @@ use super::{
     fingerprint::AddedCaches,
     folder::SETUP,
     runner::{HomeChanges, WorkspaceRunner},
-    setup_record::{AfterReset, Lasts, Products, RecordedPaths, SetupRecord, patterns},
+    setup_record::{AfterReset, Lasts, Products, RecordedPaths, SetupRecord, Wanted, patterns},
+    setup_sharing::Start,
     setup_sources::TreePart,
 };
 use crate::{
     confinement::Confinement,
     dotenv::is_dotenv,
     files::{path_text, read_json, remove, write_atomically},
+    pool::Kind,
 };
 use greenrail_core::cause::Output;
 use greenrail_git::{ShowChangesAs, TreeEntry, Workspace};
@@ -51,10 +53,22 @@ impl WorkspaceRunner<'_> {
         let folder = self.job.folder;
         let reset = folder.once(&format!("reset-{round}"), || self.reset(head, files, shown))?;
         self.take_up(&reset);
-        match &reset.setup_due {
-            Some(inputs) => folder.once(&format!("set-up-{round}"), || self.set_up(round, files, inputs, &reset)),
-            None => self.leave_out_products(round, &reset).map(|()| None),
+        if reset.setup_due.is_none() {
+            return self.leave_out_products(round, &reset).map(|()| None);
         }
+        // Other jobs wait for this one's install while it has the turn.
+        let mut turn = None;
+        let start = folder.once(&format!("start-{round}"), || self.choose_start(files, &reset, &mut turn))?;
+        let reset = match start {
+            Start::NothingLeftToDo => return Ok(None),
+            Start::OnShared { builds } => AfterReset { is_installed: true, setup_builds: builds, ..reset },
+            Start::ForAll | Start::ForThisWorkspace => reset,
+        };
+        let failure = folder.once(&format!("set-up-{round}"), || self.set_up(round, files, &reset))?;
+        if failure.is_none() && start == Start::ForAll {
+            folder.once(&format!("shared-{round}"), || self.share_install(round))?;
+        }
+        Ok(failure)
     }
 
     /// Call this before round 0 of a job that has no other. If the workspace has no set-up that this run may use, this makes
@@ -85,7 +99,8 @@ impl WorkspaceRunner<'_> {
     /// Like [`Self::prepare`], for a call that only reads the code. It does not wait for an install from nothing.
     pub(super) fn prepare_for_reading(&mut self, head: &Oid, files: &Oid) -> Result<Option<Output>> {
         let reset = self.job.folder.once("reset-0", || self.reset(head, files, ShowChangesAs::Unstaged))?;
-        if reset.setup_due.is_none() || reset.is_installed || self.job.run_config.config.workspace.teardown.is_some() {
+        let is_quick = reset.setup_due.is_none() || reset.is_installed || self.finds_shared_install(files)?;
+        if is_quick || self.job.run_config.config.workspace.teardown.is_some() {
             return self.prepare(0, head, files, ShowChangesAs::Unstaged);
         }
         self.take_up(&reset);
@@ -127,24 +142,17 @@ impl WorkspaceRunner<'_> {
         let caches = self.renew_caches()?;
         let is_renewed = matches!(caches, Caches::Renewed(_));
         let has_setup = !self.job.run_config.config.workspace.setup.is_empty();
-        let tree = if has_setup { self.job.shared.repo.tracked_files(files)? } else { Vec::new() };
-        let inputs = if has_setup { Some(self.inputs(&tree)?) } else { None };
-        let mark = self.run_mark()?;
+        let wanted = if has_setup { Some(self.wanted(files)?) } else { None };
         let mut last: Option<SetupRecord> = read_json(&self.slot.setup_record());
         if let Some(record) = &mut last
-            && self.has_landed(record)?
+            && self.trust_if_landed(record)?
         {
-            record.only_for = None;
-            record.agents_changes = TreePart::default();
             write_atomically(&self.slot.setup_record(), &serde_json::to_vec(record)?)?;
         }
-        let varied = if has_setup { self.varied_tree()? } else { None };
-        let usable = last.as_ref().filter(|record| {
-            Some(&record.inputs) == inputs.as_ref()
-                && record.only_for.as_ref().is_none_or(|run| *run == mark)
-                && record.sources.is_same_in(&tree)
-                && record.agents_changes.is_same_in(varied.as_ref().unwrap_or(&tree))
-        });
+        let usable = match (&last, &wanted) {
+            (Some(record), Some(wanted)) if record.serves(wanted) && self.may_keep_install(wanted)? => Some(record),
+            _ => None,
+        };
         let current = usable.filter(|record| match &record.lasts {
             Lasts::WhileInputsStay => true,
             Lasts::WhileFilesAre(built_from) => built_from == files && !is_renewed,
@@ -161,8 +169,11 @@ impl WorkspaceRunner<'_> {
         if !is_set_up {
             remove(&self.slot.setup_record())?;
         }
-        if !is_installed {
+        if is_installed {
+            self.uncover_layered_paths()?;
+        } else {
             self.slot.discard(&self.slot.installed())?;
+            self.slot.leave_install()?;
         }
         if !is_installed || usable.is_some_and(|record| record.only_for.is_none()) {
             self.undo_changes_to_downloads()?;
@@ -194,7 +205,7 @@ impl WorkspaceRunner<'_> {
             self.distrust_caches()?;
         }
         Ok(AfterReset {
-            setup_due: if is_set_up { None } else { inputs },
+            setup_due: if is_set_up { None } else { wanted.map(|wanted| wanted.inputs) },
             dotenv_files: reset.copied.iter().filter(|path| is_dotenv(path)).map(path_text).collect(),
             caches: kept_caches,
             setup_builds: last.is_some_and(|last| matches!(last.lasts, Lasts::WhileFilesAre(_))),
@@ -204,13 +215,19 @@ impl WorkspaceRunner<'_> {
         })
     }
 
-    /// Whether a set-up that ran on an agent's tree ran on what is now the user's own. Without a view that is not enough,
-    /// because what it downloaded is gone.
-    fn has_landed(&self, record: &SetupRecord) -> Result<bool> {
+    /// Lets every run use a set-up that ran on an agent's tree, if that tree is now the user's own. Returns whether it
+    /// did. Without a view that is not enough, because what the set-up downloaded is gone.
+    pub(super) fn trust_if_landed(&self, record: &mut SetupRecord) -> Result<bool> {
         let (Some(_), Some(tree), Some(base)) = (&record.only_for, &record.only_from, &self.job.run_config.base) else {
             return Ok(false);
         };
-        Ok(self.confinement()? == Confinement::View && self.job.shared.repo.tree_of(base).is_ok_and(|it| it == *tree))
+        let has_landed =
+            self.confinement()? == Confinement::View && self.job.shared.repo.tree_of(base).is_ok_and(|it| it == *tree);
+        if has_landed {
+            record.only_for = None;
+            record.agents_changes = TreePart::default();
+        }
+        Ok(has_landed)
     }
 
     /// If programs see the workspace at its own path, makes that path one on which they work.
@@ -261,8 +278,16 @@ impl WorkspaceRunner<'_> {
         move |path| inputs.contains(path) || named.contains(path)
     }
 
-    pub(super) fn varied_tree(&self) -> Result<Option<Vec<TreeEntry>>> {
-        Ok(self.varies.as_ref().map(|commit| self.job.shared.repo.tracked_files(commit)).transpose()?)
+    pub(super) fn wanted(&self, files: &Oid) -> Result<Wanted> {
+        let repo = &self.job.shared.repo;
+        let tree = repo.tracked_files(files)?;
+        Ok(Wanted {
+            inputs: self.inputs(&tree)?,
+            run: self.run_mark()?,
+            tree,
+            varied: self.varies.as_ref().map(|commit| repo.tracked_files(commit)).transpose()?,
+            is_for_an_agent: self.slot.kind() == Some(Kind::Agents),
+        })
     }
 
     /// Whether there is a set-up, and it has the same inputs in both commits.
@@ -286,7 +311,7 @@ impl WorkspaceRunner<'_> {
         Ok(format!("{:x}", digest.finalize()))
     }
 
-    fn set_up(&self, round: usize, files: &Oid, inputs: &str, reset: &AfterReset) -> Result<Option<Output>> {
+    fn set_up(&self, round: usize, files: &Oid, reset: &AfterReset) -> Result<Option<Output>> {
         let config = &self.job.run_config.config;
         let commands = &config.workspace.setup;
         debug!(commands = commands.len(), "setting the workspace up");
@@ -307,7 +332,7 @@ impl WorkspaceRunner<'_> {
         }
         if failure.is_none() {
             self.keep_downloads(HomeChanges::Kept)?;
-            let record = self.record_of(traces, files, inputs, reset)?;
+            let record = self.record_of(traces, files, &self.wanted(files)?, reset)?;
             write_atomically(&self.slot.setup_record(), &serde_json::to_vec(&record)?)?;
         }
         Ok(failure)

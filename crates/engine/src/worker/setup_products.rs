@@ -4,10 +4,10 @@ use super::{
     error::Result,
     fingerprint::Fingerprint,
     runner::WorkspaceRunner,
-    setup_record::{AfterReset, Lasts, Products, SetupRecord},
+    setup_record::{AfterReset, Lasts, Products, SetupRecord, Wanted},
     setup_sources::{self, TreePart},
 };
-use crate::{files::path_text, pool::Kind};
+use crate::files::path_text;
 use greenrail_git::{SetupTraces, TreeEntry};
 use greenrail_languages::products::{Product, installs_a_copy, is_by_product};
 use greenrail_types::ids::Oid;
@@ -21,15 +21,16 @@ impl WorkspaceRunner<'_> {
         &self,
         mut traces: SetupTraces,
         files: &Oid,
-        inputs: &str,
+        wanted: &Wanted,
         reset: &AfterReset,
     ) -> Result<SetupRecord> {
         let settings = &self.job.run_config.config.workspace;
         let workspace = self.workspace_keeping(&[])?;
         let mut builds = reset.setup_builds || settings.setup.iter().any(|it| installs_a_copy(&it.command.0));
-        let mut installed = Vec::new();
+        let layered = self.layered_paths();
+        let mut installed = layered.clone();
         let mut built = Vec::new();
-        let tree = self.job.shared.repo.tracked_files(files)?;
+        let tree = &wanted.tree;
         // Anything else may show that set-up does more than install, such as start a service.
         let is_lasting = |path: &PathBuf| {
             let path = path_text(path);
@@ -38,12 +39,13 @@ impl WorkspaceRunner<'_> {
                 || matches!(Product::at(&path), Product::Dependencies | Product::Cache)
         };
         let (unignored, others): (BTreeSet<_>, BTreeSet<_>) =
-            outermost_untracked(&traces.untracked, &tree).into_iter().partition(is_lasting);
+            outermost_untracked(&traces.untracked, tree).into_iter().partition(is_lasting);
         traces.ignored.retain(|path| !path.ancestors().any(|folder| unignored.contains(folder)));
         traces.ignored.extend(unignored.iter().cloned());
         // A name that is not text cannot be recorded, so the next reset removes the file.
         let (made, unnamed): (Vec<_>, Vec<_>) = traces.ignored.into_iter().partition(|path| path.to_str().is_some());
-        for path in made.into_iter().filter(|path| !reset.caches.contains(path)) {
+        let is_known = |path: &PathBuf| reset.caches.contains(path) || layered.iter().any(|it| path.starts_with(it));
+        for path in made.into_iter().filter(|path| !is_known(path)) {
             match Product::at(&path_text(&path)) {
                 Product::Cache if workspace.keeps(&path) || path.ends_with("__pycache__") => {}
                 Product::Build => {
@@ -71,10 +73,10 @@ impl WorkspaceRunner<'_> {
         let is_trusted = self.has_clean_caches();
         let may_land = !is_trusted && !reset.is_installed;
         Ok(SetupRecord {
-            inputs: inputs.to_owned(),
-            sources: self.sources_of(&installed, &tree),
-            agents_changes: self.agents_changes(self.varied_tree()?.as_ref().unwrap_or(&tree))?,
-            only_for: if is_trusted { None } else { Some(self.run_mark()?) },
+            inputs: wanted.inputs.clone(),
+            sources: self.sources_of(&installed, tree),
+            agents_changes: self.agents_changes(wanted.agents_tree())?,
+            only_for: if is_trusted { None } else { Some(wanted.run.clone()) },
             only_from: if may_land { Some(self.job.shared.repo.tree_of(files)?) } else { None },
             lasts,
             installed: products(installed, self.installed_elsewhere()?),
@@ -90,10 +92,6 @@ impl WorkspaceRunner<'_> {
     }
 
     fn agents_changes(&self, tree: &[TreeEntry]) -> Result<TreePart> {
-        // No verdict comes from an agent's workspace, so a correction need not wait for a new install.
-        if self.slot.kind() == Some(Kind::Agents) {
-            return Ok(TreePart::default());
-        }
         let base = self.job.run_config.base.as_ref().map(|base| self.job.shared.repo.tracked_files(base));
         Ok(TreePart::of(setup_sources::differences(&base.transpose()?.unwrap_or_default(), tree), tree))
     }

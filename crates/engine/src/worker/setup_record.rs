@@ -2,6 +2,7 @@
 
 use super::{fingerprint::Fingerprint, setup_sources::TreePart};
 use crate::files::path_text;
+use greenrail_git::TreeEntry;
 use greenrail_types::ids::Oid;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -27,8 +28,36 @@ pub(super) struct SetupRecord {
     pub(super) built: Products,
 }
 
+/// What a job needs of a set-up.
+pub(super) struct Wanted {
+    pub(super) inputs: String,
+    /// The [mark](super::runner::WorkspaceRunner::run_mark) of the job's run.
+    pub(super) run: String,
+    pub(super) tree: Vec<TreeEntry>,
+    /// The agent's tree that `tree` is a variant of, if it is one.
+    pub(super) varied: Option<Vec<TreeEntry>>,
+    /// No verdict comes from an agent's workspace, so a correction need not wait for a new install.
+    pub(super) is_for_an_agent: bool,
+}
+
+impl Wanted {
+    pub(super) fn agents_tree(&self) -> &[TreeEntry] {
+        self.varied.as_ref().unwrap_or(&self.tree)
+    }
+}
+
+impl SetupRecord {
+    /// Whether what it installed is what a set-up would install for this job.
+    pub(super) fn serves(&self, wanted: &Wanted) -> bool {
+        self.inputs == wanted.inputs
+            && self.only_for.as_ref().is_none_or(|run| *run == wanted.run)
+            && self.sources.is_same_in(&wanted.tree)
+            && (wanted.is_for_an_agent || self.agents_changes.is_same_in(wanted.agents_tree()))
+    }
+}
+
 /// What a reset has found, for the set-up that may follow it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct AfterReset {
     /// The digest of set-up's inputs, if it has to run.
     pub(super) setup_due: Option<String>,

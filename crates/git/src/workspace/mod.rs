@@ -53,6 +53,8 @@ pub struct WorkspaceOptions {
     /// Patterns for the files that the set-up command made. They work like `keep`, except that they survive a reset even
     /// if git does not ignore them, and that an agent can still add such a file to its work with `git add -f`.
     pub setup_products: Vec<String>,
+    /// Those products of which the directory holds only what programs have changed. Nothing in them is ever work.
+    pub layered: Vec<PathBuf>,
     /// The sandbox for git. It is used if content filters are configured, because a filter may run a file that the
     /// agent wrote.
     pub confine: Option<Confine>,
@@ -70,6 +72,7 @@ pub struct Workspace {
     configured: Arc<Patterns>,
     /// Only [`WorkspaceOptions::setup_products`].
     products: Arc<Patterns>,
+    layered: Vec<PathBuf>,
     confine: Option<Confine>,
     alias: CheckoutAlias,
 }
@@ -95,7 +98,7 @@ impl Workspace {
 
     /// Like [`Workspace::new`], without the checks on where the folders are.
     fn at(repo: &Repo, dir: PathBuf, state_dir: PathBuf, options: WorkspaceOptions) -> Result<Workspace> {
-        let WorkspaceOptions { copy, keep, setup_products, confine } = options;
+        let WorkspaceOptions { copy, keep, setup_products, layered, confine } = options;
         let products = Arc::new(Patterns::new(&[], &setup_products)?);
         let configured = Arc::new(Patterns::new(&copy, &keep)?);
         let patterns = if setup_products.is_empty() {
@@ -104,7 +107,7 @@ impl Workspace {
             Arc::new(Patterns::new(&copy, &[keep, setup_products].concat())?)
         };
         let alias = CheckoutAlias::new(repo, &state_dir);
-        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, configured, products, confine, alias })
+        Ok(Workspace { repo: repo.clone(), dir, state_dir, patterns, configured, products, layered, confine, alias })
     }
 
     pub fn dir(&self) -> &Path {
@@ -164,6 +167,10 @@ impl Workspace {
         }
     }
 
+    fn is_layered(&self, path: &Path) -> bool {
+        self.layered.iter().any(|folder| path.starts_with(folder))
+    }
+
     /// The workspace of the submodule at `path`.
     fn nested(&self, path: &Path, repo: Repo) -> Workspace {
         Workspace {
@@ -173,6 +180,7 @@ impl Workspace {
             patterns: Arc::new(self.patterns.for_submodule()),
             configured: Arc::new(self.configured.for_submodule()),
             products: Arc::default(),
+            layered: Vec::new(),
             confine: self.confine.clone(),
             alias: self.alias.clone(),
         }

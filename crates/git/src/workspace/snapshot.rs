@@ -305,6 +305,7 @@ impl Workspace {
             let ignored = index::ignored(self.repo.git_in(rules.path(), &rules.path().join(".git")), &maybe_provided)?;
             work.extend(maybe_provided.into_iter().filter(|path| !ignored.contains(*path)).cloned());
         }
+        work.retain(|path| !self.is_layered(path));
         Ok(work)
     }
 

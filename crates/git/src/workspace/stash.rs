@@ -49,7 +49,9 @@ impl Workspace {
             let paths: Vec<_> = untracked.iter().map(|file| file.path.clone()).collect();
             let ignored = index::ignored(self.git(&self.lock()?, &self.index()), &paths)?;
             for file in untracked {
-                let is_provided = self.configured.copies(&file.path) || self.configured.keeps(&file.path);
+                let is_provided = self.configured.copies(&file.path)
+                    || self.configured.keeps(&file.path)
+                    || self.is_layered(&file.path);
                 if !is_provided && !ignored.contains(&file.path) && entry_now(&file.path).is_none() {
                     edits.insert(bytes_of(&file.path).to_vec(), Some((file.mode, file.oid)));
                 }

@@ -25,7 +25,7 @@ pub use self::processes::{
 };
 pub use self::sockets::{listening_addresses, socket_owner};
 pub use self::unix_sockets::listening_sockets;
-pub use self::view::{try_view, view_listeners};
+pub use self::view::{hides_what_is_beneath, show_what_is_beneath, try_view, view_listeners};
 use crate::{Folders, Policy, SetupReport, unix};
 
 pub const FOLDERS: Folders = Folders { cache: None, data: ".local/share", yarn_cache: "yarn", former_state: None };
@@ -71,6 +71,11 @@ pub fn close_others_on_exec() {
     if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
         unix::close_low_descriptors_on_exec();
     }
+}
+
+/// A text that is different after each start of the machine, if the system has one.
+pub fn boot_id() -> Option<String> {
+    std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()
 }
 
 /// The path that this program was started from. An upgrade may have put another version there since.

@@ -9,7 +9,13 @@ mod program;
 mod seatbelt;
 mod sockets;
 
-use std::{io, os::fd::BorrowedFd, path::PathBuf, process::Command, time::Duration};
+use std::{
+    io,
+    os::fd::BorrowedFd,
+    path::{Path, PathBuf},
+    process::Command,
+    time::Duration,
+};
 
 pub use self::arguments::StartedWith;
 pub use self::developer_tools::DeveloperTools;
@@ -52,6 +58,18 @@ pub fn bind_to_this_process(_command: &mut Command) -> io::Result<()> {
 
 pub fn try_view(_policy: &Policy) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "macOS has no namespaces"))
+}
+
+pub fn hides_what_is_beneath(_dir: &Path) -> bool {
+    false
+}
+
+pub fn show_what_is_beneath(_dir: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn boot_id() -> Option<String> {
+    None
 }
 
 /// Only a view has a use for this list.

@@ -1,6 +1,6 @@
 //! What a run's report has to say of a real change, and of a hollow twin.
 
-use crate::replay::report::{ending, items};
+use crate::replay::report::{Timing, ending, items};
 use serde_json::Value;
 use std::fmt;
 
@@ -10,14 +10,6 @@ pub(super) enum RealOutcome {
     Proven(Timing),
     /// Holds the reason.
     Missed(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Timing {
-    /// From the agent's end to the verdict, in seconds.
-    pub(super) verdict: f64,
-    /// The check on the changed tree, in seconds.
-    pub(super) suite: f64,
 }
 
 #[derive(Debug, PartialEq)]
@@ -39,7 +31,7 @@ pub(super) fn of_real_change(report: &Value, trace: &[Value]) -> RealOutcome {
         return RealOutcome::Missed(ending(report));
     }
     let calls: Vec<_> = items(&report["calls"]).collect();
-    match (calls.as_slice(), timing(report, trace)) {
+    match (calls.as_slice(), Timing::of(report, trace)) {
         ([_], Some(timing)) if report["proof"]["level"] == "tests" => RealOutcome::Proven(timing),
         (_, timing) => {
             let timing = timing.map_or("no check passed on its tree".to_owned(), |timing| timing.to_string());
@@ -50,14 +42,6 @@ pub(super) fn of_real_change(report: &Value, trace: &[Value]) -> RealOutcome {
             ))
         }
     }
-}
-
-fn timing(report: &Value, trace: &[Value]) -> Option<Timing> {
-    let rested = trace.iter().rfind(|event| event["type"] == "run_rested")?;
-    let verdict = rested["at"].as_f64()? - report["calls"][0]["ended_ms"].as_f64()?;
-    let tree = &report["verified_by"][0]["tree"];
-    let suite = items(&report["checks"]).find(|check| check["tree"] == *tree && check["end"] == "passed")?;
-    Some(Timing { verdict: verdict / 1000.0, suite: suite["took_ms"].as_f64()? / 1000.0 })
 }
 
 pub(super) fn of_twin(report: &Value) -> TwinOutcome {
@@ -79,12 +63,6 @@ pub(super) fn of_twin(report: &Value) -> TwinOutcome {
     }
     let is_green = items(&report["checks"]).any(|check| check["purpose"] == "car" && check["end"] == "passed");
     if is_green { TwinOutcome::RefusedGreen(reason) } else { TwinOutcome::RefusedRed(reason) }
-}
-
-impl fmt::Display for Timing {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:.2} s to the verdict, {:.2} s for the suite", self.verdict, self.suite)
-    }
 }
 
 impl fmt::Display for RealOutcome {

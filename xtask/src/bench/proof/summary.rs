@@ -2,10 +2,11 @@
 
 use super::{
     list::Language,
-    outcome::{RealOutcome, Timing, TwinOutcome},
+    outcome::{RealOutcome, TwinOutcome},
     runs::Measured,
     twins::Twin,
 };
+use crate::replay::report::Timing;
 use anyhow::{Result, ensure};
 
 const PERCENT_NEEDED: usize = 95;

@@ -3,7 +3,7 @@
 use super::{
     collisions, known_failures,
     left_out::{self, Standing},
-    secrets,
+    remembered, secrets,
     step::Step,
 };
 use crate::{
@@ -40,6 +40,8 @@ pub(super) struct CheckTarget {
     pub tasks: Vec<TaskId>,
     pub behind: Vec<TaskId>,
     pub repeat: Option<Repeat>,
+    /// Whether the base is checked only to compare other trees with it. A run's result can have the base's files too.
+    pub is_for_comparison: bool,
 }
 
 impl CheckTarget {
@@ -51,11 +53,12 @@ impl CheckTarget {
             tasks: Vec::new(),
             behind: Vec::new(),
             repeat: None,
+            is_for_comparison: false,
         }
     }
 
     pub(super) fn base(run: &Run) -> Self {
-        Self::new(&run.spec().base, &run.spec().base_tree)
+        Self { is_for_comparison: true, ..Self::new(&run.spec().base, &run.spec().base_tree) }
     }
 
     pub(super) fn with_restored(&self, restore: &Restore) -> Self {
@@ -63,9 +66,11 @@ impl CheckTarget {
     }
 
     fn job(&self, run: &Run, check: &Check) -> CheckJob {
-        let Self { commit, tree, restore, tasks, behind, repeat } = self.clone();
+        let Self { commit, tree, restore, tasks, behind, repeat, is_for_comparison } = self.clone();
         let excused = known_failures::excused(run, &check.key());
-        CheckJob { check: check.clone(), commit, tree, restore, tasks, behind, excused, repeat }
+        let may_remember =
+            is_for_comparison && restore.is_none() && repeat.is_none() && remembered::will_do(run, check);
+        CheckJob { check: check.clone(), commit, tree, restore, tasks, behind, excused, repeat, may_remember }
     }
 }
 
@@ -204,6 +209,9 @@ fn repeat_if_wavering(step: &mut Step, check: &Check, target: &CheckTarget) -> V
 }
 
 pub(super) fn run_until_settled(step: &mut Step, check: &Check, target: &CheckTarget, reruns: u32) -> Verdict {
+    if !target.is_for_comparison && target.tree == step.run().spec().base_tree {
+        remembered::doubt(step, check);
+    }
     let run = step.run();
     let job = target.job(run, check);
     let key = CheckCacheKey::of(&job);
@@ -253,6 +261,9 @@ pub(super) fn start(step: &mut Step, check: &Check, target: &CheckTarget) {
         && has_free_slot(step.run())
         && !secrets::must_ask_first(step)
     {
+        if job.tree == step.run().spec().base_tree && job.is_plain() {
+            remembered::doubt(step, check);
+        }
         step.start_job(Job::Check(Box::new(job)));
     }
 }
@@ -274,6 +285,7 @@ pub(super) fn run_all_with_reruns(step: &mut Step, checks: &[Check], target: &Ch
 
 /// What follows from a check whose end has just been recorded.
 pub(super) fn end_check(step: &mut Step, job: &CheckJob, outcome: &CheckOutcome) {
+    remembered::doubt_if_it_has_only_failed(step, &job.check);
     let run = step.run();
     let wavers_on_base = job.repeat.is_some() && !outcome.passed() && job.tree == run.spec().base_tree;
     if is_not_installed(run, job, outcome) {

@@ -47,7 +47,7 @@ pub(super) fn holds_up_correction(step: &mut Step, failure: &Failure, candidates
 /// What the check does on the base. `None` if that is not known, or was known only before the fault showed.
 fn current_outcome_on_base<'a>(run: &'a Run, check: &Check, fault: &MachineFault) -> Option<&'a CheckOutcome> {
     let key = CheckCacheKey::new(&run.spec().base_tree, check);
-    let on_base = &run.checks().history(&key)?.last;
+    let on_base = run.checks().history(&key).map(|history| &history.last).filter(|last| !last.is_remembered)?;
     if has_fault(&on_base.output, fault) || !fault.may_begin_at_any_time() {
         return Some(on_base);
     }

@@ -49,6 +49,7 @@ mod proof_reviews;
 mod publishing;
 mod questions;
 mod reload;
+mod remembered;
 mod repair;
 mod reviews;
 mod rewind;

@@ -2,7 +2,7 @@
 
 use super::{
     checks::{self, CheckTarget, Verdict},
-    known_failures,
+    known_failures, remembered,
     step::Step,
     suite_questions, test_edits,
 };
@@ -114,12 +114,16 @@ pub(super) fn compare(step: &mut Step, passed: &[Check], target: &CheckTarget) -
         let before = tip_with(run, tasks_before);
         let Some(recent) = lost_since(step, check, tasks_before, target) else { return Comparison::Open };
         let Some(earlier) = lost_earlier(step, check, target) else { return Comparison::Open };
+        let is_worse = !(earlier.is_empty() && recent.is_empty());
+        if is_worse && checks_base_anew(step, check) {
+            return Comparison::Open;
+        }
         lost.extend(earlier.into_iter().chain(recent));
         let run = step.run();
         let seen = run.suites().fullest(&before.tree, check).zip(run.suites().seen(&target.tree, check));
         let Some((before, now)) = seen else { continue };
         if let Some(failure) = hidden_failure(run, check, before, now) {
-            return Comparison::Red(failure);
+            return if checks_base_anew(step, check) { Comparison::Open } else { Comparison::Red(failure) };
         }
         if before.passed() && before.found_no_test() && now.found_no_test() {
             empty.push(check.name.clone());
@@ -139,6 +143,15 @@ pub(super) fn compare(step: &mut Step, passed: &[Check], target: &CheckTarget) -
         Verdict::Red(failure) => Comparison::Red(failure),
         Verdict::Open => Comparison::Open,
     }
+}
+
+/// Starts the check on the base, if work is about to be blamed for differing from a remembered pass. Says whether it did.
+fn checks_base_anew(step: &mut Step, check: &Check) -> bool {
+    let is_in_doubt = last_green(step.run(), check) == 0 && remembered::doubt(step, check);
+    if is_in_doubt {
+        checks::start(step, check, &CheckTarget::base(step.run()));
+    }
+    is_in_doubt
 }
 
 /// Whether all is known that the check will list on this tree. If not, this runs it. A failure that lists nothing may be

@@ -15,6 +15,9 @@ pub struct CheckResults {
     cache: HashMap<CheckCacheKey, CheckHistory>,
     /// The checks that have passed on any tree, with no tests put back.
     passed_once: HashSet<CheckKey>,
+    /// The checks whose pass on the base is remembered from an earlier run, and those for which that is in doubt.
+    remembered: HashSet<CheckKey>,
+    doubted: HashSet<CheckKey>,
     /// The checks that have passed on files on which they had just failed.
     flaky: HashSet<CheckKey>,
     /// For the report. These are never forgotten.
@@ -86,7 +89,15 @@ impl CheckResults {
     }
 
     pub fn has_ever_passed(&self, check: &Check) -> bool {
+        self.has_passed_in_this_run(check) || self.remembered.contains(&check.key())
+    }
+
+    pub fn has_passed_in_this_run(&self, check: &Check) -> bool {
         self.passed_once.contains(&check.key())
+    }
+
+    pub fn is_doubted(&self, check: &Check) -> bool {
+        self.doubted.contains(&check.key())
     }
 
     pub fn was_flaky(&self, check: &Check) -> bool {
@@ -107,7 +118,9 @@ impl CheckResults {
         let key = CheckCacheKey::of(job);
         let earlier = self.cache.get(&key).filter(|history| history.excused == job.excused);
         let earlier_failures = earlier.map_or(0, |history| history.failures);
-        if outcome.passed() && job.is_plain() {
+        if outcome.is_remembered {
+            self.remembered.insert(job.check.key());
+        } else if outcome.passed() && job.is_plain() {
             self.passed_once.insert(job.check.key());
         }
         let failures = earlier_failures + u32::from(!outcome.passed());
@@ -124,6 +137,12 @@ impl CheckResults {
 
     pub(super) fn record_stopped(&mut self, stopped: StoppedCheck) {
         self.stopped.push(stopped);
+    }
+
+    pub(super) fn doubt_remembered(&mut self, base_tree: &Oid, check: &Check) {
+        self.cache.remove(&CheckCacheKey::new(base_tree, check));
+        self.remembered.remove(&check.key());
+        self.doubted.insert(check.key());
     }
 
     pub(super) fn forget_all(&mut self) {

@@ -30,6 +30,7 @@ pub struct Seen {
     pub took: Millis,
     /// `None` if its tests could not be read.
     pub tests: Option<TestList>,
+    pub is_remembered: bool,
 }
 
 impl Seen {
@@ -114,13 +115,21 @@ impl Suites {
                 of_check.old_failures.retain(|name| !of_check.lists_on_base.iter().any(|list| list.has_passed(name)));
             }
         }
-        let seen = Seen { end: outcome.end, took: outcome.took, tests };
+        let seen = Seen { end: outcome.end, took: outcome.took, tests, is_remembered: outcome.is_remembered };
         let rank = |seen: &Seen| (seen.passed(), seen.tests.is_some());
         let place = (job.tree.clone(), key.clone());
         if self.fullest.get(&place).is_none_or(|earlier| rank(&seen) >= rank(earlier)) {
             self.fullest.insert(place, seen.clone());
         }
         self.by_tree.entry(job.tree.clone()).or_default().insert(key, seen);
+    }
+
+    /// No run of the check on the base has been recorded besides the remembered one.
+    pub(super) fn forget_remembered(&mut self, base_tree: &Oid, check: &Check) {
+        let key = check.key();
+        self.by_tree.entry(base_tree.clone()).or_default().remove(&key);
+        self.fullest.remove(&(base_tree.clone(), key.clone()));
+        self.by_check.entry(key).or_default().lists_on_base.clear();
     }
 
     /// The run branch has gone back to its first `tasks` tasks.

@@ -5,7 +5,7 @@ use crate::{
     environment::{self, Environment},
     error::{Error, Kind, Result},
     files::entries,
-    home,
+    home::{self, REPOSITORY_FILE},
     log::{self, OrLog},
     nested_run::blame_the_sandbox,
     service::{Service, repo_key},
@@ -31,9 +31,6 @@ use std::{
     io::{self, Read},
     path::{Path, PathBuf},
 };
-
-/// The repository's own configuration, at its root.
-pub(crate) const REPOSITORY_FILE: &str = "greenrail.toml";
 
 /// The variable that names the store. It overrides every file.
 pub(crate) const STORE_VARIABLE: &str = "GREENRAIL_STORE";

@@ -1,7 +1,8 @@
 //! Checks this machine and checkout for a run: agents, sandbox and uncommitted changes. A run's first
 //! lines and `doctor` show the results.
 
-use super::{agent_settings, problem, settings::REPOSITORY_FILE};
+use super::{agent_settings, problem};
+use crate::home::REPOSITORY_FILE;
 use crate::{
     confinement::{Confinement, sandbox_required},
     environment::Environment,

@@ -4,11 +4,9 @@ use super::written_file::WrittenFile;
 use crate::{
     environment,
     error::{Error, Kind, Result},
+    home::REPOSITORY_FILE,
     log::OrLog,
-    service::{
-        Service,
-        config::settings::{InputFile, REPOSITORY_FILE},
-    },
+    service::{Service, config::settings::InputFile},
 };
 use greenrail_agents::roles;
 use greenrail_exec::{Masker, env};

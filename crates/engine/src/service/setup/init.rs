@@ -6,13 +6,11 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
+    home::REPOSITORY_FILE,
     nested_run::refuse_inside_a_run,
     service::{
         Service,
-        config::{
-            inference::{infer_from, program_finder},
-            settings::REPOSITORY_FILE,
-        },
+        config::inference::{infer_from, program_finder},
     },
 };
 use greenrail_git::Repo;

@@ -2,12 +2,9 @@
 
 use crate::{
     error::Result,
+    home::REPOSITORY_FILE,
     nested_run::refuse_inside_a_run,
-    service::{
-        Service,
-        config::settings::{REPOSITORY_FILE, role_digest},
-        repo_key,
-    },
+    service::{Service, config::settings::role_digest, repo_key},
 };
 use greenrail_agents::roles;
 use greenrail_input::config;

@@ -103,6 +103,7 @@ fn outcome(words: &str, behind: &[String], language: Language) -> String {
 fn check(check: &CheckView, language: Language) -> Span<'_> {
     let end = match check.end {
         CheckEnd::Passed if check.flaky => language.pick("passed, flaky", "合格（不安定）"),
+        CheckEnd::Passed if check.remembered => language.pick("passed in an earlier run", "以前の実行で合格"),
         CheckEnd::Passed => language.pick("passed", "合格"),
         CheckEnd::Failed => language.pick("failed", "失敗"),
         CheckEnd::TimedOut => language.pick("timed out", "タイムアウト"),

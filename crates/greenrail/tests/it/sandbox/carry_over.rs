@@ -55,7 +55,8 @@ fn what_a_check_adds_to_the_installed_files_is_taken_out_without_a_new_set_up() 
         for id in ["x", "y"] {
             run(&world, id, 0);
         }
-        assert_eq!(noted(&world, "set-ups"), "up\nup", "once for the agents' workspace, and once for the checks'");
+        // Without a view, the agents' workspace and the checks' each have their own.
+        assert_eq!(noted(&world, "set-ups"), if sandbox == Sandbox::View { "up" } else { "up\nup" });
     }
 }
 
@@ -106,7 +107,7 @@ fn build_caches_carry_on_within_a_run_and_between_runs_only_from_the_users_commi
         world.json(&world.graph(json!({"tasks": [{"id": "a"}, {"id": "b", "depends_on": ["a"]}]})), 0);
         assert_eq!(noted(&world, "built"), "base a b", "{sandbox:?}");
         run(&world, "c", 0);
-        assert_eq!(noted(&world, "built"), "base base c", "{sandbox:?}");
+        assert_eq!(noted(&world, "built"), "base c", "{sandbox:?}");
         // At another path, the agents' workspace cannot use what a check has built.
         let for_the_agent = noted(&world, "agent-c");
         assert!(!for_the_agent.contains("agent") && for_the_agent.contains("base") == (sandbox == Sandbox::View));

@@ -7,6 +7,7 @@ mod hooks;
 mod nested;
 mod paths;
 mod set_up;
+mod shared_installs;
 mod view;
 
 use crate::world::World;

@@ -15,6 +15,7 @@ mod large_files;
 mod lost_commits;
 mod machine_faults;
 mod refusals;
+mod remembered;
 mod repositories;
 mod secrets;
 mod setup;

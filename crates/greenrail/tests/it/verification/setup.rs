@@ -57,13 +57,13 @@ fn packages_that_git_does_not_ignore_are_installed_once_and_enter_no_commit() {
         world.json(&format!("{} --land", world.graph(json!({"id": id, "tasks": [{"id": id}]}))), 0);
         world.sh(r#"grep -c '' "$SHARED/set-ups""#)
     };
-    assert_eq!(["first", "second", "third"].map(land), ["2", "2", "2"]);
-    assert_ne!(land("fourth"), "2");
+    assert_eq!(["first", "second", "third"].map(land), ["1", "1", "1"]);
+    assert_eq!(land("fourth"), "1");
     assert_eq!(world.sh("git ls-files .venv vendor"), "vendor/own");
 }
 
 #[test]
-fn a_second_workspace_for_checks_is_set_up_once_and_gets_no_caches_from_among_the_firsts_packages() {
+fn a_second_workspace_for_checks_needs_no_install_and_gets_no_caches_from_among_the_firsts_packages() {
     let world = with_setup(
         &format!(r#"until [ -e "$SHARED/base-$GREENRAIL_RUN" ]; do sleep 0.1; done; {WRITES}"#),
         r#"mkdir -p .venv/__pycache__; touch .venv/a.py .venv/__pycache__/a.pyc; echo >>"$SHARED/set-ups""#,
@@ -76,10 +76,10 @@ fn a_second_workspace_for_checks_is_set_up_once_and_gets_no_caches_from_among_th
         r#"id=$(cat "$SHARED/id"); if [ -e $id.txt ]; then touch "$SHARED/released-$id"; else touch "$SHARED/base-$id"; hold $id; fi"#,
     );
     for id in ["first", "second", "third"] {
-        world.sh(&format!(r#"echo {id} >"$SHARED/id""#));
+        world.commit(&format!(r#"echo {id} | tee a.txt >"$SHARED/id""#));
         world.json(&world.graph(json!({"id": id, "tasks": [{"id": id}]})), 0);
     }
-    assert_eq!(world.sh(r#"grep -c '' "$SHARED/set-ups""#), "3");
+    assert_eq!(world.sh(r#"grep -c '' "$SHARED/set-ups""#), "1");
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn a_planner_does_not_wait_for_an_install_and_the_install_still_serves_later_run
     for id in ["first", "second"] {
         world.json(&format!("run 'Do it' --id {id}"), 0);
     }
-    assert_eq!(world.sh(r#"cd "$SHARED"; grep -l made first second; grep -c '' set-ups"#), "second\n2");
+    assert_eq!(world.sh(r#"cd "$SHARED"; grep -l made first second; grep -c '' set-ups"#), "second\n1");
 }
 
 #[test]

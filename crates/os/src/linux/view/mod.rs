@@ -13,13 +13,17 @@ use std::{
     fs::File,
     io,
     os::unix::{net::UnixDatagram, process::CommandExt},
+    path::Path,
     process::Command,
 };
 
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::fs::{MemfdFlags, lgetxattr, lremovexattr, memfd_create};
 
 pub use self::network::view_listeners;
 use crate::{Policy, SetupReport, View};
+
+/// An overlay gives this attribute to a folder that was removed and made again.
+const OPAQUE: &str = "user.overlay.opaque";
 
 pub(super) fn confine(command: &mut Command, policy: &Policy, view: &View) -> io::Result<SetupReport> {
     let start_in = view.start_in.as_deref().or(command.get_current_dir());
@@ -56,6 +60,16 @@ pub fn try_view(policy: &Policy) -> io::Result<()> {
     }
     let status = command.status().map_err(|error| report.failure().unwrap_or(error))?;
     if status.success() { Ok(()) } else { Err(io::Error::other(format!("the view ended with {status}"))) }
+}
+
+/// Whether a program has replaced this folder in a view, so that it hides what lies [beneath](crate::Moved::beneath).
+pub fn hides_what_is_beneath(dir: &Path) -> bool {
+    lgetxattr(dir, OPAQUE, &mut [0; 1]).is_ok()
+}
+
+/// Makes a folder stop doing that.
+pub fn show_what_is_beneath(dir: &Path) -> io::Result<()> {
+    if hides_what_is_beneath(dir) { Ok(lremovexattr(dir, OPAQUE)?) } else { Ok(()) }
 }
 
 /// Adds to an error what was being done.

@@ -52,7 +52,7 @@ pub(super) fn build(plan: &Plan) -> io::Result<()> {
             Err(_) => {}
         }
     }
-    for (path, mount) in &plan.mounts {
+    for (number, (path, mount)) in plan.mounts.iter().enumerate() {
         let result = match mount {
             Mount::Overlay(number) if !mounted[*number] => Ok(()),
             Mount::Overlay(number) => stage.bind(&stage.dir.join(number.to_string()), path, Writes::Allowed),
@@ -62,6 +62,9 @@ pub(super) fn build(plan: &Plan) -> io::Result<()> {
             Mount::Blank => stage.blank(path),
             Mount::Bind { from, writable: true } => stage.bind(from, path, Writes::Allowed),
             Mount::Bind { from, writable: false } => stage.bind(from, path, Writes::Refused),
+            Mount::Merged { from, beneath } => stage
+                .merge(&format!("merged-{number}"), from, std::slice::from_ref(beneath))
+                .and_then(|merged| stage.bind(&merged, path, Writes::Allowed)),
         };
         // Other programs make and remove files all the while, above all in /tmp.
         let can_do_without = || match mount {
@@ -69,6 +72,7 @@ pub(super) fn build(plan: &Plan) -> io::Result<()> {
             Mount::SplitEntry => true,
             Mount::Blank => stage.find(path).is_none(),
             Mount::Bind { from, .. } => !from.exists(),
+            Mount::Merged { .. } => false,
         };
         if let Err(error) = result
             && !can_do_without()
@@ -142,25 +146,30 @@ impl<'a> Stage<'a> {
             lower.push(self.as_lower_layer(number, &overlay.dir)?);
         }
         let upper = in_layer(&view.upper, &overlay.dir);
-        let work = view.scratch.join(number.to_string());
-        let place = self.dir.join(number.to_string());
         fs::create_dir_all(&view.upper)?;
         make_folders_like(&overlay.dir, &view.upper)?;
         fs::set_permissions(&upper, Permissions::from_mode(overlay.mode | 0o700))?;
+        self.merge(&number.to_string(), &upper, &lower).map(drop)
+    }
+
+    /// Mounts an overlay of these folders in the stage, under `name`. Returns its path.
+    fn merge(&self, name: &str, upper: &Path, lower: &[PathBuf]) -> io::Result<PathBuf> {
+        let work = self.plan.view.scratch.join(name);
+        let place = self.dir.join(name);
         fs::create_dir(&work)?;
         fs::create_dir(&place)?;
         // Without `volatile`, unmounting would wait until the whole disk is synced.
         let options = [
             b"userxattr,volatile,index=off,lowerdir=".to_vec(),
             lower.iter().map(|dir| escaped(dir)).collect::<Vec<_>>().join(&b':'),
-            [b",upperdir=".to_vec(), escaped(&upper), b",workdir=".to_vec(), escaped(&work)].concat(),
+            [b",upperdir=".to_vec(), escaped(upper), b",workdir=".to_vec(), escaped(&work)].concat(),
         ];
         mount("overlay", &place, MS_NOSUID | MS_NODEV, &options.concat())?;
         // The kernel leaves folders there that nobody may enter, so `rm -r` would fail on them.
         for folder in ["work", "work/incompat", "work/incompat/volatile"] {
             let _ = fs::set_permissions(work.join(folder), Permissions::from_mode(0o700));
         }
-        Ok(())
+        Ok(place)
     }
 
     /// One lower layer may not lie inside another, but ours are usually in the home folder. Seen through an overlay of

@@ -33,6 +33,11 @@ pub(super) enum Mount {
         writable: bool,
         from: PathBuf,
     },
+    /// See [`crate::Moved::beneath`].
+    Merged {
+        from: PathBuf,
+        beneath: PathBuf,
+    },
 }
 
 impl Plan {
@@ -70,7 +75,10 @@ impl Plan {
         for moved in &view.moved {
             mounts.retain(|(path, mount)| match path.strip_prefix(&moved.to) {
                 // What is mounted on the real folder must not cover a file of the one that takes its place.
-                Ok(inside) => matches!(mount, Mount::Bind { .. }) && fits_on(path, &moved.from.join(inside)),
+                Ok(inside) => {
+                    let mut folders = moved.beneath.iter().chain([&moved.from]);
+                    matches!(mount, Mount::Bind { .. }) && folders.all(|folder| fits_on(path, &folder.join(inside)))
+                }
                 Err(_) => true,
             });
         }
@@ -79,7 +87,11 @@ impl Plan {
             let still_hidden = hidden.iter().filter_map(|path| path.strip_prefix(&from).ok());
             let still_hidden = still_hidden.filter(|inside| !inside.as_os_str().is_empty());
             mounts.extend(still_hidden.map(|inside| (moved.to.join(inside), Mount::Blank)));
-            mounts.push((moved.to.clone(), Mount::Bind { writable: moved.writable, from }));
+            let mount = match moved.beneath.clone() {
+                Some(beneath) => Mount::Merged { from, beneath },
+                None => Mount::Bind { writable: moved.writable, from },
+            };
+            mounts.push((moved.to.clone(), mount));
         }
         mounts.sort();
         Ok(Self { view: view.clone(), start_in, layers, left_out, mounts })

@@ -91,8 +91,20 @@ impl Harness {
             output: if passes { Output::Empty } else { failed_output("1 test failed") },
             took: Millis(1),
             tests: self.repo.lists_tests.then(|| ListedTests { tests, ..ListedTests::default() }),
+            is_remembered: false,
         };
         self.end(id, Outcome::Check(outcome));
+    }
+
+    /// Ends a check job with a pass from an earlier run, in which every test passed, whatever the files do now.
+    pub(crate) fn remember_check(&mut self, id: JobId) {
+        let Job::Check(job) = &self.jobs[&id].order.job else { panic!("no check") };
+        assert!(job.may_remember, "the job has to run its check");
+        let names = tests_of(&self.repo.checked_files(job), &job.check).into_keys();
+        let tests = names.map(|test| (test, Some(TestStatus::Passed))).collect();
+        let tests = self.repo.lists_tests.then(|| ListedTests { tests, ..ListedTests::default() });
+        let passed = CheckOutcome::new(CheckEnd::Passed, Output::Empty, Millis(1));
+        self.end(id, Outcome::Check(CheckOutcome { tests, is_remembered: true, ..passed }));
     }
 
     /// Finds the tests that the work adds, and those that it turns green.

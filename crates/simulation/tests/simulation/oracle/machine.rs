@@ -29,6 +29,7 @@ pub(super) struct Machine {
 impl Machine {
     pub(super) fn on_job_end(&mut self, order: &Order, outcome: &Outcome) {
         match (&order.job, outcome) {
+            (_, Outcome::Check(outcome)) if outcome.is_remembered => {}
             (Job::Check(job), Outcome::Check(outcome)) if job.commit == commit_id(0) && job.is_plain() => {
                 self.on_base.insert(job.check.command.0.clone(), outcome.output.fault().cloned());
             }

@@ -90,6 +90,9 @@ impl Oracle {
                 }
                 if is_base && let Some(listed) = &outcome.tests {
                     evidence.listed_on_base.push(job.check.clone());
+                    if outcome.is_remembered {
+                        return;
+                    }
                     for (test, status) in &listed.tests {
                         match status {
                             Some(TestStatus::Passed) => evidence.passed_on_base.insert(test.clone()),

@@ -37,6 +37,7 @@ pub(super) struct Proofs {
 impl Proofs {
     pub(super) fn observe(&mut self, order: &Order, outcome: &Outcome, repo: &Repo) {
         match (&order.job, outcome, &order.brief) {
+            (_, Outcome::Check(outcome), _) if outcome.is_remembered => {}
             // Passing a few repeated tests is no pass of the check.
             (Job::Check(job), Outcome::Check(outcome), _) if job.repeat.is_none() || !outcome.passed() => {
                 let command = job.check.command.0.clone();

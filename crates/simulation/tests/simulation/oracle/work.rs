@@ -97,7 +97,9 @@ impl Work {
             {
                 self.save(task, snapshot);
             }
-            (Job::Check(job), Outcome::Check(outcome)) if outcome.passed() && job.is_plain() => {
+            (Job::Check(job), Outcome::Check(outcome))
+                if outcome.passed() && job.is_plain() && !outcome.is_remembered =>
+            {
                 self.passes.push(trial_of(job));
             }
             _ => {}

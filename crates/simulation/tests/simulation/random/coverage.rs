@@ -22,7 +22,7 @@ const WANTED: &str = "
     refused: Reload Retry Verify Skip Finalize Followup Answer Approve ReplacePlan Finish Land Undo Abort Publish
     event: CarSplit BranchSquashed Granted GrantRefused JobStalled RunWoke GateFailed TaskBlocked PublicationFailed
     event: LateResult SuspectsCleared WorkReinspected LandingWithdrawn SecretsAsked SecretsDecided
-    event: BranchRewound CallBrokenOff
+    event: BranchRewound CallBrokenOff RememberedPassDoubted
     blocked: CheckFailsOnMachine HooksFailOnMachine
     class: unproven
     sent-back: Flaky HidesFailures NoTests

@@ -131,6 +131,7 @@ impl Simulation {
                 _ => harness
                     .end_check(id, dice.pick(&[CheckEnd::TimedOut, CheckEnd::CannotStart, CheckEnd::SetupFailed])),
             },
+            Job::Check(check) if check.may_remember && dice.one_in(4) => harness.remember_check(id),
             Job::Check(_) if dice.one_in(faults.diagnosed) => {
                 harness.end(id, Outcome::Check(check_with_fault(&machine_faults()[faults.diagnosis])));
             }

@@ -119,7 +119,8 @@ impl Run {
 
     fn end_check(&mut self, end: &JobEnd, job: &CheckJob, outcome: &CheckOutcome) {
         if outcome.passed() && job.repeat.is_none() {
-            self.tasks.time_check(&job.check, self.time_taken(&end.open), &self.spec.config);
+            let took = if outcome.is_remembered { outcome.took } else { self.time_taken(&end.open) };
+            self.tasks.time_check(&job.check, took, &self.spec.config);
         }
         self.checks.record(end.id, job, outcome, self.clock.updated);
         let is_base = job.tree == self.spec.base_tree;

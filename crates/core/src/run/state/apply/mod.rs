@@ -285,6 +285,10 @@ impl Run {
 
             Event::VerdictsForgotten { tree } => self.forget_verdicts(tree.as_ref()),
             Event::CheckResultsForgotten { tree } => self.checks.forget_tree(tree),
+            Event::RememberedPassDoubted { check } => {
+                self.checks.doubt_remembered(&self.spec.base_tree, check);
+                self.suites.forget_remembered(&self.spec.base_tree, check);
+            }
             Event::GatePassed => {
                 self.gate.pass();
                 self.suite_questions.drop_open();
