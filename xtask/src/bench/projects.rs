@@ -29,14 +29,10 @@ const CHANGES: [Change; 3] = [
         ],
     ),
     (
-        "express",
+        "flask",
         [
-            ("lib/utils.js", "\nexports.isWeak = function isWeak(tag) {\n  return tag.indexOf('W/') === 0\n}\n"),
-            (
-                "test/utils.js",
-                "\ndescribe('utils.isWeak(tag)', function () {\n  it('should know a weak tag', function () {\n    \
-                 assert.strictEqual(utils.isWeak('W/1'), true)\n  })\n})\n",
-            ),
+            ("src/flask/helpers.py", "\n\ndef is_weak(tag: str) -> bool:\n    return tag.startswith(\"W/\")\n"),
+            ("tests/test_helpers.py", "\n\ndef test_is_weak():\n    assert flask.helpers.is_weak(\"W/1\")\n"),
         ],
     ),
     (

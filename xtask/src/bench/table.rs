@@ -29,6 +29,7 @@ impl Unit {
         let rounded = |digits: i32| (value * 10f64.powi(digits)).round() / 10f64.powi(digits);
         match self {
             Self::Times => format!("{} ×", rounded(if value < 2.0 { 3 } else { 1 })),
+            Self::Count(things) if value == 1.0 => format!("1 {}", things.trim_end_matches('s')),
             Self::Count(things) => format!("{value} {things}"),
             Self::Megabytes => format!("{} MB", rounded(1)),
             Self::Percent => format!("{}%", rounded(2)),

@@ -123,13 +123,20 @@ impl Slot {
 
     /// Takes a file or a folder away at once. Removing many files is slow, so [`Self::empty_bin`] does that later.
     pub(crate) fn discard(&self, path: &Path) -> io::Result<()> {
-        if !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-            return remove(path);
+        self.put_in_bin(path).map(drop)
+    }
+
+    /// Like [`Self::discard`], and returns where the files now are, unless they are gone.
+    pub(crate) fn put_in_bin(&self, path: &Path) -> io::Result<Option<PathBuf>> {
+        if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            create_private(&self.bin())?;
+            let place = tempfile::tempdir_in(self.bin()).map_err(cannot("create a folder in", &self.bin()))?.keep();
+            // Files that have been moved to a plain path may be on another disk.
+            if fs::rename(path, &place).is_ok() {
+                return Ok(Some(place));
+            }
         }
-        create_private(&self.bin())?;
-        let place = tempfile::tempdir_in(self.bin()).map_err(cannot("create a folder in", &self.bin()))?.keep();
-        // Files that have been moved to a plain path may be on another disk.
-        fs::rename(path, place).or_else(|_| remove(path))
+        remove(path).map(|()| None)
     }
 
     /// Starts to remove what has been discarded. If this process ends first, a later job goes on with it.

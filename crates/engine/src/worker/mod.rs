@@ -92,7 +92,7 @@ use std::{
     collections::{HashMap, hash_map::Entry},
     panic::{AssertUnwindSafe, catch_unwind},
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, OnceLock},
+    sync::{Arc, Mutex, OnceLock, RwLock},
     time::Duration,
 };
 use tracing::{debug, info, info_span, warn};
@@ -145,6 +145,8 @@ struct WorkerInner {
     pool: Pool,
     leases: WorkspaceLeases,
     open_jobs: Mutex<HashMap<JobId, Arc<OpenJob>>>,
+    /// Each job holds this while it tidies up, so that the process can wait for all of them.
+    ending_jobs: RwLock<()>,
     landing_lock: Mutex<Option<branches::LandingLock>>,
 }
 
@@ -191,6 +193,7 @@ impl Worker {
             pool,
             leases,
             open_jobs: Mutex::default(),
+            ending_jobs: RwLock::default(),
             landing_lock: Mutex::default(),
         }))
     }
@@ -281,7 +284,8 @@ impl Worker {
     /// Frees the check workspaces and temporary folders of jobs that are no longer running. What cannot be freed now is
     /// tried again next time.
     pub(crate) fn clean_up(&self) {
-        let WorkerInner { home, run, leases, .. } = &*self.0;
+        let WorkerInner { home, run, leases, ending_jobs, .. } = &*self.0;
+        drop(ending_jobs.write());
         leases.release_checks_except(|job| is_running(&home.job(run, job)));
         for dir in entries(&home.run(run).join("jobs")) {
             let folder = JobFolder::at(dir.clone());
@@ -413,16 +417,20 @@ impl WorkerInner {
             Err(JobError::Failed(problem)) => Outcome::Broken { problem: *problem },
         };
         log_outcome(&outcome);
-        if !matches!(outcome, Outcome::Stalled { .. }) {
-            self.leave_workspace(job, &outcome);
-        }
+        let _ending = self.ending_jobs.read();
+        let is_stalled = matches!(outcome, Outcome::Stalled { .. });
+        let thrown_away = if is_stalled { None } else { self.leave_workspace(job, &outcome) };
         lock(&self.open_jobs).remove(&job);
         (self.report)(JobUpdate::Ended(job, outcome));
+        // This may be a whole build cache, and no verdict has to wait for it.
+        if let Some(folder) = thrown_away {
+            remove(&folder).or_log("throw away what a call wrote outside its workspace");
+        }
     }
 
     /// Records the outcome, and frees the job's workspace. A failure here does not change the outcome; `clean_up` frees
-    /// what is left over.
-    fn leave_workspace(&self, job: JobId, outcome: &Outcome) {
+    /// what is left over. Returns the same as [`WorkspaceLeases::finish`].
+    fn leave_workspace(&self, job: JobId, outcome: &Outcome) -> Option<PathBuf> {
         let folder = self.folder(job);
         let dir = self.home.job(&self.run, job);
         // The recorded steps are only valid for this workspace, so the outcome must be recorded before the workspace is
@@ -430,10 +438,11 @@ impl WorkerInner {
         let recorded = !dir.is_dir()
             || folder.record(OUTCOME, outcome).or_log("record the outcome").is_some()
             || matches!(outcome, Outcome::Call(_));
-        if recorded && !is_running(&dir) {
-            folder.remove_temp_dir().or_log("remove a job's temporary folder");
-            self.leases.finish(job);
+        if !recorded || is_running(&dir) {
+            return None;
         }
+        folder.remove_temp_dir().or_log("remove a job's temporary folder");
+        self.leases.finish(job)
     }
 }
 

@@ -60,6 +60,9 @@ impl WorkspaceRunner<'_> {
                 Product::Dependencies | Product::Cache | Product::Unknown => installed.push(path),
             }
         }
+        // Git lists both a folder and its entries if the folder's own `.gitignore` ignores them, as a `.venv`'s does.
+        installed.sort();
+        installed.dedup_by(|path, earlier| path.starts_with(earlier));
         let is_undone = !(others.is_empty() && traces.rewritten.is_empty() && unnamed.is_empty());
         let lasts = if is_undone || settings.teardown.is_some() {
             Lasts::OneJob

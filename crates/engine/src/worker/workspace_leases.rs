@@ -11,6 +11,7 @@ use greenrail_core::cause::Problem;
 use greenrail_types::ids::{JobId, Oid, RunId, TaskId};
 use std::{
     collections::HashMap,
+    path::PathBuf,
     sync::{Mutex, MutexGuard, OnceLock},
 };
 use tracing::debug;
@@ -68,23 +69,20 @@ impl WorkspaceLeases {
         Ok(slot)
     }
 
-    /// Records that a job is over, and that everything that is wanted from its workspace has been saved.
-    pub(super) fn finish(&self, job: JobId) {
-        let used = {
-            let known = self.known();
-            known.calls.get(&job).or(known.checks.get(&job)).cloned()
-        };
-        // This can take a while, so other jobs are not locked out meanwhile.
-        if let Some(slot) = used {
-            remove(&slot.view_scratch()).or_log("throw away what a call wrote outside its workspace");
-        }
+    /// Records that a job is over, and that everything that is wanted from its workspace has been saved. Returns a folder
+    /// with what it wrote outside the workspace, for the caller to remove.
+    pub(super) fn finish(&self, job: JobId) -> Option<PathBuf> {
         let mut known = self.known();
+        let used = known.calls.get(&job).or(known.checks.get(&job));
+        let thrown_away =
+            used.and_then(|slot| slot.put_in_bin(&slot.view_scratch()).or_log("set a view's files aside")?);
         if let Some(slot) = known.calls.remove(&job) {
             slot.finish().or_log("mark a workspace as saved");
         }
         if known.checks.get(&job).is_some_and(is_released) {
             known.checks.remove(&job);
         }
+        thrown_away
     }
 
     /// The same for a takeover. A run may have several, which all have one number.

@@ -28,8 +28,11 @@ pub(super) struct Patterns {
 
 impl Patterns {
     pub(super) fn new(copy: &[String], keep: &[String]) -> Result<Patterns> {
-        // Validate the patterns first, so that an error shows one as the user wrote it.
-        glob_set(keep)?;
+        // An error should show a pattern as the user wrote it.
+        Self::compile(copy, keep).map_err(|error| glob_set(keep).err().unwrap_or(error))
+    }
+
+    fn compile(copy: &[String], keep: &[String]) -> Result<Patterns> {
         let (rooted, anywhere): (Vec<_>, Vec<_>) = keep.iter().partition(|it| it.trim_end_matches('/').contains('/'));
         let anywhere: Vec<String> = anywhere.iter().map(|name| format!("**/{name}")).collect();
         let parents: Vec<&str> = rooted

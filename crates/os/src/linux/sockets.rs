@@ -12,6 +12,8 @@ use std::{
 use super::{process, process_ids};
 use crate::{SocketOwner, plain_address};
 
+const TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
+
 /// A row of `/proc/net/tcp`.
 struct Socket {
     local: SocketAddr,
@@ -46,25 +48,29 @@ pub fn socket_owner(local: SocketAddr, remote: SocketAddr) -> io::Result<SocketO
     Ok(if unreadable.is_empty() { SocketOwner::Unknown } else { SocketOwner::OneOf(unreadable) })
 }
 
+/// The kernel takes several milliseconds for each table, however few rows it has.
 fn find_open_socket(local: SocketAddr, remote: SocketAddr) -> io::Result<Option<Socket>> {
-    Ok(all_sockets()?.into_iter().find(|it| it.local == local && it.remote == remote && it.inode != 0))
+    for table in TABLES {
+        let found = sockets_in(table)?.into_iter().find(|it| it.local == local && it.remote == remote && it.inode != 0);
+        if found.is_some() {
+            return Ok(found);
+        }
+    }
+    Ok(None)
 }
 
 /// The addresses on which this machine's TCP servers listen. Only a view has a use for this list.
 pub fn listening_addresses() -> io::Result<Vec<SocketAddr>> {
-    Ok(all_sockets()?.into_iter().filter(|socket| socket.is_listening).map(|socket| socket.local).collect())
+    let tables = TABLES.into_iter().map(sockets_in).collect::<io::Result<Vec<_>>>()?;
+    Ok(tables.into_iter().flatten().filter(|socket| socket.is_listening).map(|socket| socket.local).collect())
 }
 
-fn all_sockets() -> io::Result<Vec<Socket>> {
-    let mut sockets = Vec::new();
-    for table in ["/proc/net/tcp", "/proc/net/tcp6"] {
-        match fs::read_to_string(table) {
-            // A system without IPv6 has no second table.
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            rows => sockets.extend(rows?.lines().filter_map(parse_row)),
-        }
+fn sockets_in(table: &str) -> io::Result<Vec<Socket>> {
+    match fs::read_to_string(table) {
+        // A system without IPv6 has no second table.
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        rows => Ok(rows?.lines().filter_map(parse_row).collect()),
     }
-    Ok(sockets)
 }
 
 fn parse_row(row: &str) -> Option<Socket> {

@@ -109,8 +109,14 @@ fn is_needed(run: &Run, task: &Task) -> bool {
     let Some(InternalTaskKind::Judge { subject, kind, .. }) = &task.internal else { return true };
     let is_at_gate = run.tasks().all_settled() && !run.gate().has_passed() && !run.lifecycle().is_aborted();
     match subject {
-        Subject::Task(id) => run.tasks().phase(id).is_some_and(Phase::is_candidate),
+        Subject::Task(id) => run.tasks().get(id).is_some_and(|it| it.phase.is_candidate() && !is_outdated(kind, it)),
         // A landing on a branch that has moved asks for the final judgment again.
         Subject::Run => is_at_gate || (matches!(kind, JudgeKind::Final { .. }) && run.delivery().is_landing()),
     }
+}
+
+/// Whether a new configuration has made more of the work suspect than this reviewer was to be told of.
+fn is_outdated(kind: &JudgeKind, subject: &Task) -> bool {
+    let JudgeKind::Tampering { suspicions } = kind else { return false };
+    subject.attempt.work.iter().flat_map(|work| &work.suspicions).any(|now| !suspicions.contains(now))
 }

@@ -5,7 +5,7 @@ use crate::mcp::tool_call::{ToolCall, ToolError};
 use greenrail_core::run::{Command, LandRequest};
 use greenrail_engine::{self as engine, Service};
 use greenrail_types::{ids::RunId, text};
-use greenrail_view::RunLine;
+use greenrail_view::{RunLine, RunState};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -57,11 +57,9 @@ impl Tool for ListRuns {
 
     async fn run(self, call: &ToolCall) -> Result<Runs, ToolError> {
         let listed = call.server.run_blocking(move |service, reach| {
-            let ids = service.runs_of(&service.repository(self.repository.as_deref(), reach)?)?;
-            // A run that cannot be read must not hide the others.
-            let reports =
-                ids.iter().take(MAX_RUNS).filter_map(|id| service.report(id).inspect_err(engine::Error::log).ok());
-            Ok(Runs { runs: reports.map(|report| RunLine::of(&report.run)).collect() })
+            let runs = service.list_in(&[service.repository(self.repository.as_deref(), reach)?])?;
+            let readable = runs.iter().filter(|run| run.state != RunState::Unreadable);
+            Ok(Runs { runs: readable.take(MAX_RUNS).map(RunLine::of).collect() })
         });
         Ok(listed.await?)
     }

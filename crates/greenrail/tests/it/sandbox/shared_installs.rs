@@ -4,9 +4,9 @@ use super::{Sandbox, run, world_with};
 use crate::world::World;
 use serde_json::json;
 
-/// Large folders at the top and further down, a small one, and a file in the home folder.
+/// A large folder at the top, one further down that ignores itself as a `.venv` does, a small one, and a file in the home folder.
 const INSTALL: &str = r#"echo >>"$SHARED/installs"; mkdir -p node_modules web/node_modules app.egg-info ~/.tool
-    head -c 2000000 /dev/zero | tee node_modules/blob >web/node_modules/blob
+    head -c 2000000 /dev/zero | tee node_modules/blob >web/node_modules/blob; echo '*' >web/node_modules/.gitignore
     for file in node_modules/lib web/node_modules/lib app.egg-info/lib ~/.tool/lib; do cp package.json $file; done
     printf '#!/bin/sh\nexec "$@"\n' >node_modules/start; chmod +x node_modules/start"#;
 const IS_INTACT: &str = r#"for file in node_modules/lib web/node_modules/lib app.egg-info/lib ~/.tool/lib; do
