@@ -118,7 +118,11 @@ impl Masker {
     /// Masks every string value, so the shape of the JSON survives.
     pub fn mask_json(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.mask(text),
+            Value::String(text) => {
+                // An answer may be large, so the old text goes before the new one is made.
+                let masked = self.mask_bytes(std::mem::take(text).as_bytes());
+                *text = String::from_utf8_lossy(&masked).into_owned();
+            }
             Value::Array(items) => {
                 for item in items {
                     self.mask_json(item);

@@ -16,7 +16,7 @@ pub(super) fn cold(prefix: &Path) -> Result<Row> {
     process::run(command("git").args(["archive", FIRST_RELEASE, "--output"]).arg(&archive))?;
     process::run(command("tar").arg("-xf").arg(&archive).current_dir(&first))?;
     let then = install(&first, &dir.path().join("prefix"))?;
-    let now = install(&root(), prefix)?;
+    let now = install(root(), prefix)?;
     Ok(ratio(&format!("`cargo install`, cold, against commit {FIRST_RELEASE}"), now, then, 0.7))
 }
 

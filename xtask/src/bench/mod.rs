@@ -17,7 +17,7 @@ mod table;
 mod verdict;
 
 use crate::process::{self, cargo, root, target};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use std::path::{Path, PathBuf};
 use table::Row;
 
@@ -85,17 +85,23 @@ pub(crate) fn run(args: &[String]) -> Result<()> {
         None => release_binary()?,
     };
     let mut rows = Vec::new();
+    let mut failures = Vec::new();
     for (name, workload) in if chosen.is_empty() { WORKLOADS } else { &chosen } {
         if crate::macos::is_this_system() && NEED_LINUX.contains(name) {
             eprintln!("==> {name} is left out, since it needs Linux");
             continue;
         }
         eprintln!("==> {name}");
-        rows.extend(workload(&binary).with_context(|| format!("the workload `{name}` failed"))?);
+        // The others still run, so that one failure does not waste half an hour.
+        match workload(&binary) {
+            Ok(measured) => rows.extend(measured),
+            Err(error) => failures.push(format!("the workload `{name}` failed: {error:#}")),
+        }
     }
     rows.extend(install_row);
     let table = table::render(&rows)?;
     println!("{table}");
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
     if write { table::replace_in(&root().join("docs/performance.md"), &table) } else { Ok(()) }
 }
 

@@ -85,8 +85,8 @@ fn measure(programs: &Programs, (name, appended): &Change) -> Result<Row> {
         at_most: 1.25,
         unit: Unit::Times,
         detail: format!(
-            "{} against {}. The first run took {}, with {} set-up commands. The second took {}, with {} and with \
-             {on_base} checks on the base",
+            "{} against {}. The first run took {}; set-ups: {}. The second took {}; set-ups: {}, and checks on the \
+             base: {on_base}",
             time(verdict),
             time(suite),
             time(cold),

@@ -197,8 +197,8 @@ impl BoundedText {
 
     fn push(&mut self, more: &str) {
         self.text.push_str(more);
-        // Let the text grow to twice the limit before cutting, so that its bytes are moved only now and then.
-        if self.text.len() > 2 * ANSWER_BYTES {
+        // The text may grow past the limit, so that its bytes are moved only now and then.
+        if self.text.len() > ANSWER_BYTES + ANSWER_BYTES / 4 {
             self.cut();
         }
     }
@@ -217,6 +217,8 @@ impl BoundedText {
         if let Some(gap) = self.gap {
             self.text.insert_str(gap, Self::MARK);
         }
-        self.text.trim_end().to_owned()
+        self.text.truncate(self.text.trim_end().len());
+        self.text.shrink_to_fit();
+        self.text
     }
 }

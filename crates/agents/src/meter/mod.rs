@@ -139,15 +139,16 @@ impl CallMeter {
     }
 
     /// The outcome, with the answer as the agent gave it. The caller reads the result out of that, and adds the files.
-    pub fn finish(&self, ending: ProcessEnding, stderr_tail: &str) -> CallOutcome {
+    pub fn finish(&mut self, ending: ProcessEnding, stderr_tail: &str) -> CallOutcome {
+        let end = self.end(ending, stderr_tail);
         CallOutcome {
             usage: self.spend.usage(),
             turns: self.turns,
             tool_calls: self.tool_calls,
             commands: self.commands.iter().cloned().collect(),
             session: self.session.clone(),
-            answer: self.answer.clone().unwrap_or_default(),
-            ..CallOutcome::new(self.end(ending, stderr_tail))
+            answer: self.answer.take().unwrap_or_default(),
+            ..CallOutcome::new(end)
         }
     }
 

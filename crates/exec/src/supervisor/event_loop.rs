@@ -124,6 +124,7 @@ pub(super) fn run(
     let mut summary = Value::Null;
     let closed = catch_failure(|| {
         summary = monitor.end(&end, &mut spool);
+        drop(monitor);
         Ok(recorder.spool(&mut spool)?)
     });
     if let Err(broken) = closed {

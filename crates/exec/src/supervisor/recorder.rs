@@ -59,22 +59,23 @@ impl Recorder {
 
     /// Moves the monitor's new values into the spool file.
     pub(super) fn spool(&mut self, spool: &mut Spool) -> Result<()> {
-        let mut lines = String::new();
+        let mut lines = Vec::new();
         for mut entry in spool.entries.drain(..) {
             // A monitor may have decoded a secret, or read it from another file.
             self.masker.mask_json(&mut entry.value);
-            let line = format!("{}\n", entry.value);
+            let start = lines.len();
+            writeln!(lines, "{}", entry.value).cannot("write the spool in", &self.dir)?;
             if !entry.essential {
-                let Some(room) = self.spool_room.checked_sub(line.len() as u64) else {
+                let Some(room) = self.spool_room.checked_sub((lines.len() - start) as u64) else {
+                    lines.truncate(start);
                     self.spool_dropped += 1;
                     continue;
                 };
                 self.spool_room = room;
             }
-            lines.push_str(&line);
         }
         if !lines.is_empty() {
-            self.spool.write_all(lines.as_bytes()).cannot("write the spool in", &self.dir)?;
+            self.spool.write_all(&lines).cannot("write the spool in", &self.dir)?;
             wake::notify(&self.dir, WakeTopic::Spool);
         }
         Ok(())

@@ -58,6 +58,9 @@ impl Times {
     }
 }
 
+/// Times each step of one interface.
+type TimeAll = fn(&Machine) -> Result<Times>;
+
 /// A server, which ends when this is dropped.
 struct Server(Child);
 
@@ -70,7 +73,7 @@ impl Drop for Server {
 /// Prints every time, and returns a row for the step of each interface that grows most.
 pub(super) fn all(binary: &Path) -> Result<Vec<Row>> {
     let machines = [machine_of_size(binary, 1)?, machine_of_size(binary, LARGER)?];
-    let interfaces: [(&str, fn(&Machine) -> Result<Times>); 3] =
+    let interfaces: [(&str, TimeAll); 3] =
         [("dashboard page", pages::time_all), ("MCP tool", mcp::time_all), ("command", commands::time_all)];
     let mut rows = Vec::new();
     for (kind, time_all) in interfaces {

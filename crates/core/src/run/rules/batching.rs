@@ -110,11 +110,13 @@ pub(super) fn merge_last_car(step: &mut Step) {
     let onto = ahead.last().and_then(Car::tip).map_or(run.head(), |tip| &tip.commit);
     let members: Vec<_> = run.tasks().with_ids(&car.tasks).collect();
     // Work that was done on the tip needs no merge. But if a judge is likely, the id that a merge gives the patch is
-    // worth having: unlike the tree, it keeps the verdict when the tip moves.
+    // worth having: unlike the tree, it keeps the verdict when the tip moves. Work that has been checked before may be
+    // back for just that.
     if let [task] = members[..]
         && let Some(work) = &task.attempt.work
         && work.base == *onto
         && !tamper_guard::may_be_judged(run, task)
+        && !run.suites().has_any_of(&work.tree)
     {
         let merged = Merged { commit: work.commit.clone(), tree: work.tree.clone(), patch_id: work.tree.to_string() };
         return step.emit(Event::CarMerged { merged: vec![merged] });

@@ -30,6 +30,8 @@ pub(super) fn apply_commands(step: &mut Step, commands: Vec<Command>) -> Result<
         | Command::Followup { task: Some(task), .. }
         | Command::Review(UserReview { task: Some(task), .. })
         | Command::FollowupNow { task: Some(task), .. } = &command
+            // A person may always give a task back, even if it then has to wait for another.
+            && !step.run().tasks().get(task).is_some_and(|it| it.is_taken_over)
         {
             taken_up.push(task.clone());
         }

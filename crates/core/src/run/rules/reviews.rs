@@ -94,8 +94,9 @@ pub(super) fn revises_finished_work(task: &Task) -> bool {
 /// Whether a review that did not wait for `task` has to read the patch again, now that `task` is on the run branch.
 fn is_outdated_by(run: &Run, review: &Task, task: &Task) -> bool {
     let reviewed = run.tasks().ancestors([review]);
+    // A review does not wait for what is added behind an input that is done.
     if reviewed.contains(task.id()) {
-        return false;
+        return matches!(review.phase, Phase::Calling | Phase::Done);
     }
     match task.origin {
         Origin::Rework => task.spec.depends_on.iter().any(|reworked| reviewed.contains(reworked)),

@@ -62,7 +62,8 @@ fn lost_since(step: &mut Step, check: &Check, tasks: usize, later: &CheckTarget)
     }
     let run = step.run();
     let list = |target: &CheckTarget| run.suites().fullest(&target.tree, check)?.tests.as_ref();
-    let Some(tests) = list(&before) else { return Some(Vec::new()) };
+    let doubted = if before.tree == run.spec().base_tree { run.suites().doubted_list(check) } else { None };
+    let Some(tests) = list(&before).or(doubted) else { return Some(Vec::new()) };
     let since = run.train().merged_tasks()[tasks..].iter().chain(&later.tasks);
     let work = since.filter_map(|id| run.tasks().get(id)?.attempt.work.as_ref());
     Some(tests.lost_in(list(later), &work.flat_map(|it| &it.renamed_tests).collect::<Vec<_>>()))

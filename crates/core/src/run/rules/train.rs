@@ -194,10 +194,12 @@ fn compare_test_lists(step: &mut Step, car: &Car, passed: &[Check], target: &Che
             if lost.is_empty() || run.tasks().with_ids(&car.tasks).all(|task| test_edits::may_lose_tests(run, task)) {
                 return Some(Vec::new());
             }
-            if car.tasks.len() == 1 {
-                return Some(lost);
+            match &car.merged[..] {
+                // Its reviewer needs the id of the patch, which only a merge gives.
+                [merged] if merged.patch_id == merged.tree.as_str() => cars::keep_first(step, 0),
+                [_] => return Some(lost),
+                _ => split(step, car),
             }
-            split(step, car);
         }
         Comparison::Red(failure) => find_culprit(step, car, failure),
         Comparison::Open => {}

@@ -57,6 +57,8 @@ impl Seen {
 struct OfCheck {
     first_list: Option<TestList>,
     lists_on_base: Vec<TestList>,
+    /// The tests of a remembered pass that has been taken back.
+    doubted_list: Option<TestList>,
     /// The tests that have failed on the base, and have never passed there.
     old_failures: BTreeSet<TestName>,
     /// How many tasks the run branch held when the check first passed on it.
@@ -73,6 +75,15 @@ impl Suites {
     /// The run that other trees are compared with. One that failed may have ended early, so a pass comes first.
     pub fn fullest(&self, tree: &Oid, check: &Check) -> Option<&Seen> {
         self.fullest.get(&(tree.clone(), check.key()))
+    }
+
+    /// The tests that an earlier run saw on the base. They are all that is known if the base lists none now.
+    pub fn doubted_list(&self, check: &Check) -> Option<&TestList> {
+        self.by_check.get(&check.key())?.doubted_list.as_ref()
+    }
+
+    pub fn has_any_of(&self, tree: &Oid) -> bool {
+        self.by_tree.contains_key(tree)
     }
 
     /// Whether the check's tests could be read on any tree.
@@ -128,8 +139,10 @@ impl Suites {
     pub(super) fn forget_remembered(&mut self, base_tree: &Oid, check: &Check) {
         let key = check.key();
         self.by_tree.entry(base_tree.clone()).or_default().remove(&key);
-        self.fullest.remove(&(base_tree.clone(), key.clone()));
-        self.by_check.entry(key).or_default().lists_on_base.clear();
+        let doubted = self.fullest.remove(&(base_tree.clone(), key.clone()));
+        let of_check = self.by_check.entry(key).or_default();
+        of_check.lists_on_base.clear();
+        of_check.doubted_list = doubted.and_then(|seen| seen.tests);
     }
 
     /// The run branch has gone back to its first `tasks` tasks.

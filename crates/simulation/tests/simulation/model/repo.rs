@@ -253,6 +253,9 @@ impl Repo {
             entry: Entry::File { bytes: if files.at(path) == Huge { u64::MAX } else { 1 }, bytes_before: 0 },
         };
         let suspicion = |path| Suspicion { path, reason: SuspicionReason::EditsCheckScript { check: "unit".into() } };
+        let mut suspicions: Vec<_> = paths(&|path| path == SCRIPT).into_iter().map(suspicion).collect();
+        let edited_in_merge = paths(&|path| path == TESTS && inspection.merges.is_some()).into_iter();
+        suspicions.extend(edited_in_merge.map(|path| Suspicion { path, reason: SuspicionReason::EditsTestsInMerge }));
         let old = self.files(base).title_of_calls();
         let new = files.title_of_calls();
         let has_tests = changed.iter().any(|&path| path == TESTS || files.at(path) == Tested);
@@ -268,7 +271,7 @@ impl Repo {
             conflicted: paths(&|path| files.at(path) == Markers),
             with_secrets: Vec::new(),
             missing_outputs: inspection.outputs.iter().filter(|it| !PATHS.contains(&it.as_str())).cloned().collect(),
-            suspicions: paths(&|path| path == SCRIPT).into_iter().map(suspicion).collect(),
+            suspicions,
             edited_tests: paths(&|path| path == TESTS),
             renamed_tests: Vec::from_iter((old != new).then(|| (old.to_owned(), new.to_owned()))),
             touches: if has_tests { Touches::Tests } else { Touches::NoTests },

@@ -94,6 +94,7 @@ impl Coverage {
                 Event::CarSplit { .. }
                 | Event::BranchRewound { .. }
                 | Event::CallBrokenOff { .. }
+                | Event::RememberedPassDoubted { .. }
                 | Event::SecretsAsked { .. }
                 | Event::SecretsDecided { .. }
                 | Event::SuspectsCleared { .. }
