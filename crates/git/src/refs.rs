@@ -85,7 +85,11 @@ impl Repo {
 
     /// The commit that a local branch points to, or `None` if there is no such branch.
     pub fn branch_tip(&self, branch: &str) -> Result<Option<Oid>> {
-        Ok(self.branch_state(branch)?.map(|state| state.tip))
+        // A listing reads every branch in the folder, but only it tells a missing branch from a failure.
+        match self.git().args(["show-ref", "--verify", "--hash", &branch_ref(branch)]).output()?.success() {
+            Ok(tip) => Ok(Some(Oid::from_output(line(&tip))?)),
+            Err(_) => Ok(self.branch_state(branch)?.map(|state| state.tip)),
+        }
     }
 
     /// Whether a worktree has the branch, or is rebasing or bisecting it.

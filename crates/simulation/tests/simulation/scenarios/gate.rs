@@ -125,3 +125,17 @@ fn agents_make_twelve_tasks_at_most() {
     }
     assert_eq!((scenario.state(), scenario.task_ids().len()), (RunState::Verified, 13));
 }
+
+#[test]
+fn a_review_reads_a_rework_that_was_added_behind_an_input_which_is_done() {
+    let tasks = vec![change("a", &[]), review("first", &["a"]), change("b", &["first"]), review("last", &["b"])];
+    let mut scenario = Scenario::of(tasks);
+    ["a", "first", "b"].into_iter().for_each(|task| scenario.succeed(task));
+    scenario.act("last", Act::objects(Severity::Blocking));
+    scenario.succeed("rework-1");
+    scenario.act("first", Act::objects(Severity::Blocking));
+    scenario.succeed("last");
+    scenario.succeed("rework-2");
+    assert!(scenario.running().contains(&"last"));
+    assert_eq!(scenario.finish(), RunState::Verified);
+}

@@ -264,3 +264,19 @@ fn the_users_own_fix_is_checked_and_calls_no_agent() {
     }
     assert_eq!(scenario.running(), ["b"]);
 }
+
+#[test]
+fn a_task_that_was_taken_over_can_be_given_back_while_its_input_has_failed() {
+    let mut scenario = Scenario::of(vec![change("a", &[]), review("r", &["a"]), change("b", &["r"])]);
+    scenario.succeed("a");
+    scenario.succeed("r");
+    scenario.tell(Command::TakeOver { task: "b".into() });
+    scenario.tell(follow_up(Some("a"), "More."));
+    scenario.succeed("followup-1");
+    while scenario.running() == ["r"] {
+        scenario.act("r", Act::crashes());
+    }
+    assert_eq!(scenario.task("r").state, TaskState::Failed);
+    scenario.tell(retry("b"));
+    assert_eq!(scenario.task("b").state, TaskState::Blocked);
+}

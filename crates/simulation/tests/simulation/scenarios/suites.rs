@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::model::{
-    repo::{OLD, TESTS},
+    repo::{OLD, OwnEdit, TESTS},
     suite::OLD_TESTS,
 };
 use greenrail_core::{brief::Assignment, cause::Failure};
@@ -132,4 +132,33 @@ fn new_flakiness_goes_back_and_that_of_the_base_does_not() {
     let mut scenario = Scenario::one_task_on(&[(OLD, Flaky)]);
     scenario.act("a", writes(A, Tested));
     assert_eq!(scenario.result(), (RunState::Verified, ProofLevel::Tests, 1));
+}
+
+#[test]
+fn a_review_of_lost_tests_is_not_paid_for_again_when_the_run_branch_moves() {
+    let mut scenario = Scenario::one_task_on(&[]);
+    scenario.act("a", Act::writes(&[(A, Tested), (B, Skips)]));
+    assert!(scenario.is_in_tamper_review("a"));
+    scenario.harness.send_commands_after_editing(OwnEdit::Commit, &[(C, Sound)], Vec::new()).unwrap();
+    scenario.settle();
+    assert_eq!(scenario.finish(), RunState::Verified);
+    assert_eq!(scenario.report().calls.len(), 2);
+}
+
+#[test]
+fn a_test_of_a_remembered_pass_is_missed_even_if_the_base_now_lists_none() {
+    let mut harness = Harness::new(spec(independent(&["a"])), &[]);
+    harness.repo.lists_tests = true;
+    let mut scenario = Scenario { harness, forced: Vec::new(), holds_checks: true };
+    let open_check = |scenario: &Scenario| {
+        scenario.harness.unfinished().find(|(_, job)| matches!(job.order.job, Job::Check(_))).unwrap().0
+    };
+    scenario.settle();
+    scenario.harness.remember_check(open_check(&scenario));
+    scenario.act("a", writes(B, Skips));
+    scenario.harness.carry_out(open_check(&scenario));
+    scenario.holds_checks = false;
+    scenario.forced = vec![CheckEnd::Failed; 2];
+    scenario.settle();
+    assert!(scenario.warns("red on the base") && scenario.is_in_tamper_review("a"));
 }
