@@ -106,7 +106,7 @@ fn a_command_that_is_withdrawn_while_the_holder_reads_it_does_not_end_the_run() 
     let git = world.path("bin/git");
     let real = fs::read_link(&git).unwrap();
     fs::remove_file(&git).unwrap();
-    let slow = r#"case "$*" in *for-each-ref*greenrail/r) [ ! -e "$SHARED/slow" ] || hold git;; esac"#;
+    let slow = r#"case "$*" in *show-ref*greenrail/r) [ ! -e "$SHARED/slow" ] || hold git;; esac"#;
     let prelude = world.path("prelude.sh");
     fs::write(&git, format!("#!/bin/sh\n. {prelude:?}\n{slow}\nexec {real:?} \"$@\"\n")).unwrap();
     world.sh("chmod +x ../bin/git");
