@@ -110,6 +110,17 @@ impl Outcome {
             || matches!(self, Self::Call(call) if matches!(call.end, CallEnd::Stopped | CallEnd::Lost { .. }))
     }
 
+    /// The same, but with a job that a fault of the machine has ended counted as cut short.
+    pub fn stopped_if_broken(self) -> Self {
+        match self {
+            Self::Broken { .. } => Self::Stopped,
+            Self::Call(call) if matches!(call.end, CallEnd::Broken { .. }) => {
+                Self::Call(Box::new(CallOutcome { end: CallEnd::Stopped, ..*call }))
+            }
+            other => other,
+        }
+    }
+
     /// The files that the job saved, if it saved any.
     pub fn snapshot(&self) -> Option<&Snapshot> {
         match self {

@@ -128,6 +128,11 @@ impl Part {
             .is_some_and(|outcome| !matches!(outcome.end, EndReason::Exited { code: 0 } | EndReason::Lingered))
     }
 
+    /// Whether its supervisor could not go on, as on a full disk.
+    pub(super) fn is_broken(&self) -> bool {
+        self.outcome().is_some_and(|outcome| matches!(outcome.end, EndReason::Broken { .. }))
+    }
+
     /// Ends whatever is left of the program, and waits for that.
     pub(super) fn end(&self) -> Result<(), exec::Error> {
         if self.is_running() {

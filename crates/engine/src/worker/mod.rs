@@ -225,13 +225,15 @@ impl Worker {
         let shared = self.0.clone();
         let work = move || {
             let job = JobContext { shared: &shared, run_config: &run_config, control: &open.control, folder: &folder };
+            let had_broken = has_broken(&folder);
             let done = catch_unwind(AssertUnwindSafe(|| carry_out(job, &order, open.grants.as_ref())));
             let done = done.unwrap_or_else(|panic| Err(bug_error(&*panic)));
             shared.report_refused_hosts(id, &run_config);
-            shared.end(id, done.map_err(|error| shared.mask_error(error, &run_config)));
+            let outcome = shared.outcome_of(id, done.map_err(|error| shared.mask_error(error, &run_config)));
+            shared.end(id, if had_broken { outcome.stopped_if_broken() } else { outcome });
         };
         if let Err(error) = threads::spawn(&format!("job-{id}"), work) {
-            self.0.end(id, Err(Problem::NoThread { error: os_error(&error) }.into()));
+            self.0.end(id, self.0.outcome_of(id, Err(Problem::NoThread { error: os_error(&error) }.into())));
         }
     }
 
@@ -331,6 +333,13 @@ impl Worker {
     }
 }
 
+/// Whether a job that is ordered again has already met a fault of the machine. The user may have mended that since, so
+/// it is no reason to stop the run: the job ends as stopped, and the next one shows whether the fault is still there.
+fn has_broken(folder: &JobFolder) -> bool {
+    matches!(folder.read_step(OUTCOME), Some(Outcome::Broken { .. }))
+        || logs::parts(folder.dir()).iter().any(logs::Part::is_broken)
+}
+
 fn carry_out(job: JobContext<'_>, order: &Order, grants: Option<&Grants>) -> Result<Outcome> {
     let recorded = job.folder.read_step(OUTCOME).map(|outcome| read_outcome(Some(&order.job), outcome));
     if let Some(outcome) = recorded.and_then(|outcome| outcome.or_log("read a job's recorded outcome")) {
@@ -409,13 +418,16 @@ impl WorkerInner {
             && folder.read_step::<Outcome>(OUTCOME).is_none()
     }
 
-    fn end(&self, job: JobId, done: Result<Outcome>) {
-        let outcome = match done {
+    fn outcome_of(&self, job: JobId, done: Result<Outcome>) -> Outcome {
+        match done {
             Ok(outcome) => outcome,
             Err(error) if self.has_unsaved_work(job) => Outcome::Stalled { problem: error.into_problem() },
             Err(JobError::Stopped) => Outcome::Stopped,
             Err(JobError::Failed(problem)) => Outcome::Broken { problem: *problem },
-        };
+        }
+    }
+
+    fn end(&self, job: JobId, outcome: Outcome) {
         log_outcome(&outcome);
         let _ending = self.ending_jobs.read();
         let is_stalled = matches!(outcome, Outcome::Stalled { .. });

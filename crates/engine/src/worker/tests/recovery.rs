@@ -93,3 +93,27 @@ fn a_running_check_is_adopted_with_its_workspace_as_it_is() {
     }
     assert_eq!(read(world.shared.join("runs")), "\n");
 }
+
+#[test]
+fn a_fault_of_the_machine_that_an_earlier_worker_met_only_stops_the_job() {
+    let world = World::new();
+    // Every write to this device fails as on a full disk.
+    let fill = |order: &Order, part: &str| {
+        let dir = world.home.job(&"r".into(), order.id).join(part);
+        fs::create_dir_all(&dir).unwrap();
+        std::os::unix::fs::symlink("/dev/full", dir.join("output.log")).unwrap();
+    };
+    let check = world.check(&world.base, "echo checked", |_| {});
+    fill(&check, "check");
+    assert!(broken(world.run("r").finish(check.clone(), world.run_config())).contains("No space left"));
+    assert_eq!(world.run("r").finish(check, world.run_config()), Outcome::Stopped);
+
+    let call = world.call("fix", |_| {});
+    fill(&call, "agent");
+    let first = called(world.run("r").finish(call.clone(), world.scripted(WORK)));
+    assert!(matches!(first.end, CallEnd::Broken { .. }), "{:?}", first.end);
+    // As if the disk had been too full for the record.
+    fs::remove_file(world.home.job(&"r".into(), call.id).join("outcome.json")).unwrap();
+    let again = called(world.run("r").finish(call, world.scripted(WORK)));
+    assert_eq!((again.end, paths(&again.snapshot.unwrap())), (CallEnd::Stopped, vec!["a.txt"]));
+}
