@@ -156,7 +156,8 @@ fn write_if_changed(path: &Path, bytes: &[u8]) -> Result<()> {
 fn simulate(simulation: &Path, variables: &[(&str, &str)]) -> Result<Option<Caught>> {
     let mut test = command(simulation);
     test.args(["--exact", "random::random_runs_keep_every_promise"]);
-    test.env_remove("GREENRAIL_SIM_SEED").env_remove("GREENRAIL_SIM_SEEDS").envs(variables.iter().copied());
+    test.env_remove("GREENRAIL_SIM_SEED").env_remove("GREENRAIL_SIM_SEEDS").env_remove("GREENRAIL_SIM_FROM");
+    test.envs(variables.iter().copied());
     let output = test.output()?;
     if output.status.success() {
         return Ok(None);

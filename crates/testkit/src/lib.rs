@@ -6,6 +6,8 @@ pub mod debian;
 #[cfg(feature = "model")]
 pub mod hosted;
 #[cfg(feature = "model")]
+pub mod http;
+#[cfg(feature = "model")]
 pub mod model;
 #[cfg(feature = "model")]
 pub mod pinned;

@@ -2,9 +2,10 @@
 //! stand-ins.
 
 use crate::world::{World, assert_has, rows, text, until, write};
+use greenrail_testkit::http;
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt, time::Duration};
+use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt, sync::mpsc, time::Duration};
 
 /// `asks` asks once, `slow` holds, and each task then writes a file.
 const AGENT: &str = r#"case "$task $attempt" in
@@ -75,19 +76,22 @@ fn each_wait_and_ending_is_announced_once_also_from_a_detached_run() {
 
 #[test]
 fn a_webhook_gets_json_and_its_address_reaches_no_log() {
-    let server = tiny_http::Server::http("127.0.0.1:0").unwrap();
-    let address = format!("http://{}/hook/", server.server_addr());
+    let (sender, requests) = mpsc::channel();
+    let server = http::Server::start(move |request| {
+        sender.send(request.clone()).unwrap();
+        Some(http::Reply::text(404, format!("no http://{}{}", http::header(request, "host")?, request.uri())))
+    });
+    let address = format!("http://{}/hook/", server.address);
     let mut world = world(&format!("webhook = '{address}${{ROOM}}'"));
     world.env.insert("ROOM".into(), "hush-hush".into());
     world.agent("scripted", &format!(r#"echo "I found {address}$ROOM" | tee /dev/stderr; echo x >x.txt"#));
     let running = world.spawn(&world.graph(json!({"goal": "<!channel> work", "tasks": [{"id": "x"}]})));
 
-    let mut request = server.recv_timeout(Duration::from_secs(300)).unwrap().unwrap();
-    assert_eq!((request.method().as_str(), request.url()), ("POST", "/hook/hush-hush"));
-    assert!(request.headers().iter().any(|it| it.field.equiv("content-type") && it.value == "application/json"));
-    let body: Value = serde_json::from_reader(request.as_reader()).unwrap();
+    let request = requests.recv_timeout(Duration::from_secs(300)).unwrap();
+    assert_eq!((request.method().as_str(), request.uri().path()), ("POST", "/hook/hush-hush"));
+    assert_eq!(http::header(&request, "content-type"), Some("application/json"));
+    let body: Value = serde_json::from_slice(request.body()).unwrap();
     assert_eq!((&body["text"], &body["detail"]), (&json!("greenrail: r ended as verified"), &json!("<!channel> work")));
-    request.respond(tiny_http::Response::from_string(format!("no {address}hush-hush")).with_status_code(404)).unwrap();
     let ran = running.finish().exits(0);
 
     world.status_until("r", |run| run["warnings"].to_string().contains("the webhook answered 404"));

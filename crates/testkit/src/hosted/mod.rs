@@ -6,15 +6,13 @@ mod forge;
 mod github;
 mod gitlab;
 
+pub use crate::http::Reply;
 pub use asana::{Asana, AsanaTask};
 pub use forge::{Flavour, Forge, Issue, Job, Pull, Thread};
 
+use crate::http::{self, Server};
 use serde_json::Value;
-use std::{
-    sync::{Arc, Mutex, MutexGuard},
-    thread,
-};
-use tiny_http::{Header, Response, Server};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 /// A token that may do everything.
 pub const TOKEN: &str = "stand-in*token*that-writes";
@@ -39,13 +37,6 @@ pub struct Request {
     pub body: Value,
 }
 
-#[derive(Clone, Debug)]
-pub struct Reply {
-    status: u16,
-    headers: Vec<(&'static str, String)>,
-    body: String,
-}
-
 /// What goes wrong with one request.
 pub enum InjectedFault {
     /// The service does nothing, and the client gets this reply.
@@ -58,7 +49,7 @@ pub enum InjectedFault {
 
 /// An HTTP server for one stand-in. It stops when it is dropped.
 pub struct Hosted<S> {
-    server: Arc<Server>,
+    server: Server,
     shared: Arc<Shared<S>>,
 }
 
@@ -66,27 +57,19 @@ struct Shared<S> {
     service: Mutex<S>,
     requests: Mutex<Vec<Request>>,
     faults: Mutex<Vec<(String, InjectedFault)>>,
-    unanswered: Mutex<Vec<tiny_http::Request>>,
 }
 
 impl<S: Service> Hosted<S> {
     pub fn start(service: S) -> Self {
-        let server = Arc::new(Server::http("127.0.0.1:0").expect("listen on loopback"));
-        let shared = Arc::new(Shared {
-            service: Mutex::new(service),
-            requests: Mutex::default(),
-            faults: Mutex::default(),
-            unanswered: Mutex::default(),
-        });
-        let hosted = Self { server: server.clone(), shared: shared.clone() };
-        let origin = hosted.url();
-        thread::spawn(move || server.incoming_requests().for_each(|http| shared.serve(http, &origin)));
-        hosted
+        let shared =
+            Arc::new(Shared { service: Mutex::new(service), requests: Mutex::default(), faults: Mutex::default() });
+        let serving = shared.clone();
+        Self { server: Server::start(move |http| serving.serve(http)), shared }
     }
 
     /// `http://127.0.0.1:PORT`.
     pub fn url(&self) -> String {
-        format!("http://{}", self.server.server_addr())
+        format!("http://{}", self.server.address)
     }
 
     pub fn state(&self) -> MutexGuard<'_, S> {
@@ -109,57 +92,44 @@ impl<S: Service> Hosted<S> {
     }
 }
 
-impl<S> Drop for Hosted<S> {
-    fn drop(&mut self) {
-        self.server.unblock();
-    }
-}
-
 impl<S: Service> Shared<S> {
-    fn serve(&self, mut http: tiny_http::Request, origin: &str) {
-        let request = Request::read(&mut http, origin);
+    fn serve(&self, http: &http::Request) -> Option<Reply> {
+        let request = Request::read(http);
         self.requests.lock().unwrap().push(request.clone());
         let line = format!("{} {}", request.method, request.path);
         let mut faults = self.faults.lock().unwrap();
         let fault = faults.iter().position(|(pattern, _)| line.contains(pattern)).map(|at| faults.remove(at).1);
         drop(faults);
         let act = || self.service.lock().unwrap().answer(&request);
-        let reply = match fault {
-            None => act(),
+        match fault {
+            None => Some(act()),
             Some(InjectedFault::Unanswered) => {
                 act();
-                return self.unanswered.lock().unwrap().push(http);
+                None
             }
-            Some(InjectedFault::Instead(reply)) => reply,
+            Some(InjectedFault::Instead(reply)) => Some(reply),
             Some(InjectedFault::AfterActing(reply)) => {
                 act();
-                reply
+                Some(reply)
             }
-        };
-        let mut response = Response::from_data(reply.body).with_status_code(reply.status);
-        for (name, value) in reply.headers {
-            response.add_header(Header::from_bytes(name, value).expect("an ASCII header"));
         }
-        // The client may have been killed meanwhile.
-        let _ = http.respond(response);
     }
 }
 
 impl Request {
-    fn read(http: &mut tiny_http::Request, origin: &str) -> Self {
-        let header = |name| http.headers().iter().find(|it| it.field.equiv(name)).map(|it| it.value.to_string());
-        let token = header("authorization").map(|value| value.strip_prefix("Bearer ").unwrap_or_default().to_owned());
-        let has_user_agent = header("user-agent").is_some();
+    fn read(request: &http::Request) -> Self {
+        let header = |name| http::header(request, name);
+        let pairs = request.uri().query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
         let is_json = header("content-type").is_some_and(|it| it.contains("json"));
-        let (path, query) = http.url().split_once('?').unwrap_or((http.url(), ""));
-        let query =
-            query.split('&').filter_map(|pair| pair.split_once('=')).map(|(key, it)| (decoded(key), decoded(it)));
-        let method = http.method().to_string();
-        let path = path.to_owned();
-        let query = query.collect();
-        let body = serde_json::from_reader(http.as_reader()).unwrap_or_default();
-        let body = if is_json { body } else { Value::Null };
-        Self { method, origin: origin.to_owned(), path, query, token, has_user_agent, body }
+        Self {
+            method: request.method().to_string(),
+            origin: format!("http://{}", header("host").unwrap_or_default()),
+            path: request.uri().path().to_owned(),
+            query: pairs.map(|(key, it)| (decoded(key), decoded(it))).collect(),
+            token: header("authorization").map(|value| value.strip_prefix("Bearer ").unwrap_or_default().to_owned()),
+            has_user_agent: header("user-agent").is_some(),
+            body: if is_json { serde_json::from_slice(request.body()).unwrap_or_default() } else { Value::Null },
+        }
     }
 
     fn param(&self, name: &str) -> Option<&str> {
@@ -185,21 +155,6 @@ impl Request {
         };
         let links = [Some(link(1, "first")), has_more.then(|| link(page + 1, "next"))];
         reply.header("link", links.into_iter().flatten().collect::<Vec<_>>().join(", "))
-    }
-}
-
-impl Reply {
-    pub fn json(status: u16, body: Value) -> Self {
-        Self::text(status, body.to_string()).header("content-type", "application/json")
-    }
-
-    pub fn text(status: u16, body: impl Into<String>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into() }
-    }
-
-    pub fn header(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.headers.push((name, value.to_string()));
-        self
     }
 }
 

@@ -60,7 +60,7 @@ fn refuse(error: ProviderError, model: &str) -> Reply {
         ProviderError::UnknownModel => (404, "not_found_error", unknown.as_str()),
         ProviderError::Invalid => (400, "invalid_request_error", "The script has no answer to this request."),
     };
-    let reply = Reply::json(status, &json!({"type": "error", "error": {"type": kind, "message": message}}));
+    let reply = Reply::json(status, json!({"type": "error", "error": {"type": kind, "message": message}}));
     if error != ProviderError::UsageLimit {
         return reply;
     }

@@ -10,7 +10,7 @@ pub(super) fn model_in(path: &str) -> Option<&str> {
 }
 
 pub(super) fn account() -> Reply {
-    Reply::json(200, &json!({"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "dummy-project"}))
+    Reply::json(200, json!({"currentTier": {"id": "standard-tier"}, "cloudaicompanionProject": "dummy-project"}))
 }
 
 pub(super) fn unwrapped(request: ModelRequest) -> ModelRequest {
@@ -32,7 +32,7 @@ fn as_event(reply: Reply, data: fn(String) -> String) -> Reply {
         return reply;
     }
     let body = format!("data: {}\r\n\r\n", data(reply.body));
-    Reply { status: 200, headers: vec![("content-type", "text/event-stream".into())], body }
+    Reply::text(200, body).header("content-type", "text/event-stream")
 }
 
 pub(super) fn whole(request: &ModelRequest, step: &Step, number: usize) -> Option<Reply> {
@@ -60,7 +60,7 @@ pub(super) fn whole(request: &ModelRequest, step: &Step, number: usize) -> Optio
         "modelVersion": request.model(),
         "responseId": format!("response-{number}"),
     });
-    Some(Reply::json(200, &response))
+    Some(Reply::json(200, response))
 }
 
 fn refuse(error: ProviderError, model: &str) -> Reply {
@@ -96,5 +96,5 @@ fn refuse(error: ProviderError, model: &str) -> Reply {
     } else if error == ProviderError::UsageLimit {
         body["error"]["details"] = exhausted("PerDay", ProviderError::RESET_SECONDS);
     }
-    Reply::json(code, &body)
+    Reply::json(code, body)
 }

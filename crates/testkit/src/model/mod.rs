@@ -11,17 +11,16 @@ mod step;
 pub use request::ModelRequest;
 pub use step::{ProviderError, Step, StepUsage};
 
+use crate::http::{self, Reply, Server};
 use serde_json::Value;
 use std::{
     collections::VecDeque,
     sync::{Arc, Mutex},
-    thread,
 };
-use tiny_http::{Header, Response, Server};
 
 /// The HTTP server of a scripted model. It stops when it is dropped.
 pub struct ScriptedModel {
-    server: Arc<Server>,
+    server: Server,
     state: Arc<State>,
     name: Option<String>,
     relay: Option<relay::Relay>,
@@ -30,14 +29,6 @@ pub struct ScriptedModel {
 struct State {
     script: Box<dyn Fn(&ModelRequest) -> Step + Send + Sync>,
     requests: Mutex<Vec<ModelRequest>>,
-    hanging: Mutex<Vec<tiny_http::Request>>,
-}
-
-/// An HTTP response.
-struct Reply {
-    status: u16,
-    headers: Vec<(&'static str, String)>,
-    body: String,
 }
 
 impl ScriptedModel {
@@ -49,21 +40,14 @@ impl ScriptedModel {
 
     /// Answers each request with the step that `script` returns. Each request has a thread, so `script` may block.
     pub fn answering(script: impl Fn(&ModelRequest) -> Step + Send + Sync + 'static) -> Self {
-        let server = Arc::new(Server::http("127.0.0.1:0").expect("listen on loopback"));
-        let state = Arc::new(State { script: Box::new(script), requests: Mutex::default(), hanging: Mutex::default() });
-        let model = Self { server: server.clone(), state: state.clone(), relay: None, name: None };
-        thread::spawn(move || {
-            for http in server.incoming_requests() {
-                let state = state.clone();
-                thread::spawn(move || state.serve(http));
-            }
-        });
-        model
+        let state = Arc::new(State { script: Box::new(script), requests: Mutex::default() });
+        let serving = state.clone();
+        Self { server: Server::start(move |http| serving.serve(http)), state, relay: None, name: None }
     }
 
     /// Puts a relay in front, which can drop a connection. The HTTP server itself cannot.
     pub fn with_relay(mut self) -> Self {
-        self.relay = Some(relay::Relay::to(self.server.server_addr().to_ip().expect("an address on loopback")));
+        self.relay = Some(relay::Relay::to(self.server.address));
         self
     }
 
@@ -82,7 +66,7 @@ impl ScriptedModel {
     fn url_on_loopback(&self) -> String {
         match &self.relay {
             Some(relay) => format!("http://{}", relay.address),
-            None => format!("http://{}", self.server.server_addr()),
+            None => format!("http://{}", self.server.address),
         }
     }
 
@@ -92,16 +76,9 @@ impl ScriptedModel {
     }
 }
 
-impl Drop for ScriptedModel {
-    fn drop(&mut self) {
-        self.server.unblock();
-    }
-}
-
 impl State {
-    fn serve(&self, mut http: tiny_http::Request) {
-        let path = http.url().split('?').next().unwrap_or_default().to_owned();
-        let reply = match (path.as_str(), ModelRequest::read(&mut http)) {
+    fn serve(&self, http: &http::Request) -> Option<Reply> {
+        match (http.uri().path(), ModelRequest::read(http)) {
             // Clouds and gateways serve these APIs under paths of their own.
             (path, Some(request)) if path.ends_with("/responses") => self.answer(request, openai::reply),
             (path, Some(request)) if path.ends_with("/v1/messages") || path.ends_with(":streamRawPredict") => {
@@ -113,15 +90,8 @@ impl State {
             }
             (path, Some(request)) if path.ends_with(":streamGenerateContent") => self.answer(request, google::stream),
             (path, Some(request)) if path.ends_with(":generateContent") => self.answer(request, google::whole),
-            _ => Some(Reply { status: 404, headers: Vec::new(), body: String::new() }),
-        };
-        let Some(reply) = reply else { return self.hanging.lock().unwrap().push(http) };
-        let mut response = Response::from_data(reply.body).with_status_code(reply.status);
-        for (name, value) in reply.headers {
-            response.add_header(Header::from_bytes(name, value).expect("an ASCII header"));
+            _ => Some(Reply::text(404, "")),
         }
-        // The agent may have been stopped meanwhile.
-        let _ = http.respond(response);
     }
 
     /// `None` leaves the request unanswered.
@@ -138,7 +108,7 @@ impl State {
         let reply = reply(&request, &step, number)?;
         Some(match step.action {
             step::Action::Error(ProviderError::RetryAfter(seconds)) => reply.header("retry-after", seconds),
-            step::Action::Error(ProviderError::Dropped) => Reply { status: relay::DROP, ..reply },
+            step::Action::Error(ProviderError::Dropped) => Reply::text(relay::DROP, ""),
             _ => reply,
         })
     }
@@ -147,17 +117,7 @@ impl State {
 impl Reply {
     fn events(events: &[Value]) -> Self {
         let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap_or_default());
-        let body = events.iter().map(frame).collect();
-        Self { status: 200, headers: vec![("content-type", "text/event-stream".into())], body }
-    }
-
-    fn json(status: u16, body: &Value) -> Self {
-        Self { status, headers: vec![("content-type", "application/json".into())], body: body.to_string() }
-    }
-
-    fn header(mut self, name: &'static str, value: impl ToString) -> Self {
-        self.headers.push((name, value.to_string()));
-        self
+        Self::text(200, events.iter().map(frame).collect::<String>()).header("content-type", "text/event-stream")
     }
 }
 

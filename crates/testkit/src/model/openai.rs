@@ -92,5 +92,5 @@ fn refuse(error: ProviderError, model: &str) -> Reply {
         body["error"]["plan_type"] = json!("plus");
         body["error"]["resets_at"] = json!(reset_time());
     }
-    Reply::json(status, &body)
+    Reply::json(status, body)
 }

@@ -1,5 +1,6 @@
 //! What an agent sent, read the same way for every API.
 
+use crate::http;
 use serde_json::Value;
 
 #[derive(Clone, Debug)]
@@ -10,14 +11,11 @@ pub struct ModelRequest {
 }
 
 impl ModelRequest {
-    pub(super) fn read(http: &mut tiny_http::Request) -> Option<Self> {
-        let header = |name| http.headers().iter().find(|header| header.field.equiv(name));
-        let key = ["x-api-key", "x-goog-api-key", "authorization"].into_iter().find_map(header);
-        let key = key.map(|header| header.value.as_str().trim_start_matches("Bearer ").to_owned());
-        let mut body = Vec::new();
-        http.as_reader().read_to_end(&mut body).ok()?;
-        let mut body: Value = serde_json::from_slice(&body).ok()?;
-        if let Some(model) = super::google::model_in(http.url()) {
+    pub(super) fn read(request: &http::Request) -> Option<Self> {
+        let key = ["x-api-key", "x-goog-api-key", "authorization"].iter().find_map(|name| http::header(request, name));
+        let key = key.map(|value| value.trim_start_matches("Bearer ").to_owned());
+        let mut body: Value = serde_json::from_slice(request.body()).ok()?;
+        if let Some(model) = super::google::model_in(request.uri().path()) {
             body["model"] = model.into();
         }
         Some(Self { body, key })

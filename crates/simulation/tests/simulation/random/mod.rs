@@ -1,6 +1,7 @@
 //! Random runs under the oracle: first amid faults, and then, once the faults stop, to their end.
 //!
-//! `GREENRAIL_SIM_SEED=N` runs one seed and prints its journal. `GREENRAIL_SIM_SEEDS=N` sets how many are run.
+//! `GREENRAIL_SIM_SEED=N` runs one seed and prints its journal. `GREENRAIL_SIM_SEEDS=N` sets how many are run, and
+//! `GREENRAIL_SIM_FROM=N` leaves out those below N.
 
 mod coverage;
 mod faults;
@@ -207,7 +208,7 @@ fn variable(name: &str) -> Option<u64> {
 fn random_runs_keep_every_promise() {
     let seeds = match variable("GREENRAIL_SIM_SEED") {
         Some(seed) => seed..seed + 1,
-        None => 0..variable("GREENRAIL_SIM_SEEDS").unwrap_or(SEEDS),
+        None => variable("GREENRAIL_SIM_FROM").unwrap_or(0)..variable("GREENRAIL_SIM_SEEDS").unwrap_or(SEEDS),
     };
     let cores = thread::available_parallelism().map_or(1, NonZero::get);
     // Only the lowest seed that fails is reported, so no thread goes past a seed that has failed.
@@ -235,7 +236,7 @@ fn random_runs_keep_every_promise() {
         panic!("GREENRAIL_SIM_SEED={seed} breaks {promise:?}: {how}");
     }
     println!("{coverage}");
-    if seeds.end - seeds.start >= SEEDS {
+    if seeds.end >= seeds.start + SEEDS {
         assert_eq!(coverage.missing(), [""; 0], "no seed reached these");
     }
 }
