@@ -73,7 +73,7 @@ fn ways_past(run: &Run, wait: &Wait) -> Vec<NextStep> {
 }
 
 fn repairs(run: &Run) -> Vec<NextStep> {
-    let stuck: Vec<_> = run.tasks().retriable().filter(|task| task.is_required()).collect();
+    let stuck: Vec<_> = run.tasks().retriable().filter(|task| run.tasks().is_needed(task)).collect();
     let mut steps = Vec::new();
     // A retry takes up only the tasks that it names, so this is the way to continue all of an aborted run.
     if stuck.len() > 1 && stuck.iter().any(|task| task.phase == Phase::Cancelled) {

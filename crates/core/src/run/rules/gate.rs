@@ -181,12 +181,10 @@ pub(super) fn squash_if_approved(step: &mut Step) {
     let run = step.run();
     let Some(message) = run.approvals().squash_message() else { return };
     if run.gate().has_passed() && !run.jobs().any_wanted(|job| matches!(job, Job::Advance(_))) {
-        let commits =
-            vec![NewCommit { tree: run.train().head_tree().clone(), message: message.to_owned(), merges: None }];
-        step.start_job(Job::Advance(AdvanceJob {
-            from: run.head().clone(),
-            parent: run.rewritable_from().clone(),
-            commits,
-        }));
+        let parent = run.rewritable_from().clone();
+        let squashed = run.tasks().with_ids(run.train().tasks_after(&parent));
+        let merges = squashed.rev().find_map(Task::upstream).filter(|upstream| **upstream != parent).cloned();
+        let commits = vec![NewCommit { tree: run.train().head_tree().clone(), message: message.to_owned(), merges }];
+        step.start_job(Job::Advance(AdvanceJob { from: run.head().clone(), parent, commits }));
     }
 }

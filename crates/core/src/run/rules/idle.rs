@@ -122,7 +122,7 @@ fn final_status(run: &Run) -> Status {
 
 /// Whether part of an aborted run was taken up again, and nothing of that part has failed.
 fn has_only_cancelled_work_left(run: &Run) -> bool {
-    let has = |phase| run.tasks().visible().any(|task| task.is_required() && task.phase == phase);
+    let has = |phase| run.tasks().visible().any(|task| task.phase == phase && run.tasks().is_needed(task));
     has(Phase::Cancelled) && !has(Phase::Failed)
 }
 

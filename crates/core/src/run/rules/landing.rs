@@ -77,9 +77,7 @@ fn halve_companions(step: &mut Step) {
 
 /// A landing that was cut short goes on alone, since its companions may have changed meanwhile.
 pub(super) fn leave_companions(step: &mut Step) {
-    let run = step.run();
-    let has_any = run.delivery().landing().is_some_and(|landing| !landing.companions.is_empty());
-    if has_any && !run.jobs().any_open(|job| matches!(job, Job::Land(_))) {
+    if step.run().delivery().landing().is_some_and(|landing| !landing.companions.is_empty()) {
         restart(step);
     }
 }
@@ -202,7 +200,15 @@ pub(super) fn restart(step: &mut Step) {
     request_again(step, Vec::new());
 }
 
+/// The user's branch may have moved already, and only the staged landing can record that.
+fn is_past_recall(run: &Run) -> bool {
+    run.jobs().any_open(|job| matches!(job, Job::Land(_)))
+}
+
 fn request_again(step: &mut Step, companions: Vec<Companion>) {
+    if is_past_recall(step.run()) {
+        return;
+    }
     let Some(Landing { branch, kind, message, .. }) = step.run().delivery().landing().cloned() else { return };
     step.stop_jobs(|job| matches!(job, Job::Stage(_)));
     step.emit(Event::LandingRequested { branch, kind, message, companions });
@@ -211,7 +217,7 @@ fn request_again(step: &mut Step, companions: Vec<Companion>) {
 /// A landing is of the work as it was when the user asked, so new work ends it.
 pub(super) fn withdraw(step: &mut Step) {
     let delivery = step.run().delivery();
-    if delivery.landing().is_none() {
+    if delivery.landing().is_none() || is_past_recall(step.run()) {
         return;
     }
     // `run --land` asked for whatever the run would verify, so it outlasts the landing of one version.

@@ -60,7 +60,8 @@ pub fn landing_message(run: &Run) -> String {
 
 pub(super) fn kind_of_landing(run: &Run, flags: &LandRequest) -> Result<LandingKind, Refused> {
     require_no_open_target_merge(run)?;
-    let is_whole = run.gate().has_passed() || gate::own_work_awaits_gate(run);
+    // Until git's branch has followed a rewind, the user has not seen what would land.
+    let is_whole = run.gate().has_passed() || (gate::own_work_awaits_gate(run) && run.train().stale_tip().is_none());
     if run.approvals().is_missing(Approval::Delivery) && (is_whole || flags.partial) {
         gate::require_own_work_gated(run)?;
         return Err(Refused::DeliveryNotApproved);
@@ -103,6 +104,10 @@ fn last_reviewed_commit(run: &Run) -> Option<&Oid> {
     let tasks = run.unlanded_tasks(run.head());
     let reviewed = &tasks[..tasks.iter().take_while(|id| !unreviewed.contains(id)).count()];
     let mut commits = run.tasks().with_ids(reviewed).rev().filter_map(|task| task.commit.as_ref());
+    // Without a later merge of the user's branch, the part would take back what that merge has brought in.
+    if run.tasks().with_ids(&tasks[reviewed.len()..]).any(|task| task.upstream().is_some()) {
+        return None;
+    }
     // After an amend or a rebase, a task's commit may hold later tasks too.
     commits.find(|commit| run.unlanded_tasks(commit).len() <= reviewed.len())
 }

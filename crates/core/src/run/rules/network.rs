@@ -77,7 +77,9 @@ pub(super) fn wait(run: &Run) -> Option<Wait> {
 }
 
 pub(super) fn answer(step: &mut Step, question: WaitId, text: &str, via: FrontEnd) -> Result<(), Refused> {
-    if wait(step.run()).is_none() || step.run().lifecycle().is_aborted() {
+    let run = step.run();
+    // A part of an aborted run can still be landed, and that runs checks.
+    if wait(run).is_none() || (run.lifecycle().is_aborted() && run.delivery().landing().is_none()) {
         return Err(Refused::UnknownQuestion { question });
     }
     if !via.is_person() {

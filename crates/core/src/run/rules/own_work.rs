@@ -41,6 +41,11 @@ pub fn can_reconcile(run: &Run) -> bool {
     if run.train().stale_tip().is_some() {
         return false;
     }
+    // A merge of the user's branch may have to be skipped for their commits, and that cannot be done during its call.
+    let mut called = run.jobs().calls().filter_map(|(.., call)| run.tasks().get(&call.task));
+    if called.any(|task| task.merges_target().is_some()) {
+        return false;
+    }
     run.tasks().is_planned()
         && !run.approvals().is_missing(Approval::Plan)
         && run.lifecycle().stopping().is_none()
@@ -111,6 +116,9 @@ fn lose_last_landing(step: &mut Step) {
 
 fn adopt(step: &mut Step, commits: Box<OwnCommits>) {
     cars::keep_first(step, 0);
+    if commits.upstream.is_some() {
+        skip_target_merges(step);
+    }
     let run = step.run();
     let merged: Vec<_> = run.tasks().with_ids(run.train().merged_tasks()).collect();
     let id = next_own_commits_id(run);
@@ -124,6 +132,16 @@ fn adopt(step: &mut Step, commits: Box<OwnCommits>) {
     step.note(note);
     // The user has seen what they wrote, so a landing of the whole run goes on with it.
     if step.run().delivery().has_whole_landing() { landing::restart(step) } else { landing::withdraw(step) }
+}
+
+/// The user has merged their branch in themselves. A task that merges an earlier tip of it could undo part of that.
+fn skip_target_merges(step: &mut Step) {
+    let open =
+        step.run().tasks().visible().filter(|task| task.merges_target().is_some() && !task.phase.is_done_or_skipped());
+    for task in open.map(|task| task.id().clone()).collect::<Vec<_>>() {
+        cars::withdraw(step, &task);
+        step.emit_change_of_work(Event::TaskSkipped { task, with_input: false });
+    }
 }
 
 /// The task that takes the user's fix of a finished task: that of an earlier fix that failed, or else a new one. `None`

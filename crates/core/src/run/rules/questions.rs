@@ -116,30 +116,27 @@ fn start_experiment(step: &mut Step, id: WaitId, asker: &TaskId, question: &Ques
 }
 
 pub(super) fn follow_up_on_questions(step: &mut Step) {
-    reopen_hard_gates(step);
+    raise_again(step);
     settle_decided_questions(step);
     recall_answered_tasks(step);
 }
 
-/// Has a task wait again for those of its questions that have no answer.
-pub(super) fn raise_open_again(step: &mut Step, task: &TaskId) {
-    let open = step.run().questions().all().filter(|(_, asked)| asked.task == *task && asked.is_open());
-    step.emit_all(open.map(|(id, asked)| raised_again(id, asked)).collect());
-}
-
-fn raised_again(id: &WaitId, asked: &AskedQuestion) -> Event {
-    let question = Box::new(asked.question.clone());
-    Event::QuestionRaised { id: id.clone(), task: asked.task.clone(), question, gates: asked.gates.clone() }
-}
-
-/// Stopping a task and starting it again is no way past a hard gate: its question opens again before any call.
-fn reopen_hard_gates(step: &mut Step) {
+/// Has a task that is about to be called wait again for its open questions, as after a takeover or a rewind. Stopping it
+/// and starting it again is no way past a hard gate either.
+fn raise_again(step: &mut Step) {
     let run = step.run();
     let mut events = Vec::new();
     for (id, asked) in run.questions().all() {
-        if asked.is_dropped && asked.is_unanswered_hard_gate() && run.tasks().phase(&asked.task) == Some(Phase::Pending)
+        if (asked.is_open() || asked.is_unanswered_hard_gate())
+            && run.tasks().phase(&asked.task) == Some(Phase::Pending)
         {
-            events.push(raised_again(id, asked));
+            let question = Box::new(asked.question.clone());
+            events.push(Event::QuestionRaised {
+                id: id.clone(),
+                task: asked.task.clone(),
+                question,
+                gates: asked.gates.clone(),
+            });
         }
     }
     step.emit_all(events);

@@ -73,7 +73,7 @@ pub(super) fn retry(step: &mut Step, id: &TaskId, requirements: Option<String>) 
     match task.phase {
         Phase::Failed | Phase::Cancelled | Phase::Skipped { .. } => reopen_task(step, id),
         Phase::Pending => {}
-        Phase::Asking if task.is_taken_over => give_back(step, id),
+        Phase::Asking if task.is_taken_over => step.emit(Event::TaskRecalled { task: id.clone() }),
         Phase::Blocked => return Err(Refused::TaskIsBlocked { task: id.clone() }),
         Phase::Done => return Err(Refused::TaskIsDone { task: id.clone() }),
         Phase::Calling | Phase::Asking | Phase::InHooks | Phase::Candidate { .. } => {
@@ -87,12 +87,6 @@ pub(super) fn retry(step: &mut Step, id: &TaskId, requirements: Option<String>) 
     }
     guards::continue_run(step);
     Ok(())
-}
-
-/// Ends a takeover with no new files. A question that the agent had asked still waits for its answer.
-fn give_back(step: &mut Step, id: &TaskId) {
-    step.emit(Event::TaskRecalled { task: id.clone() });
-    questions::raise_open_again(step, id);
 }
 
 /// Gives a settled task one more attempt.
@@ -170,7 +164,8 @@ pub(super) fn verify(step: &mut Step, id: &TaskId, snapshot: Option<Box<Snapshot
     if !task.spec.is_changeset() {
         return Err(Refused::TextTaskHasNoFiles { task: id.clone() });
     }
-    if !run.tasks().inputs_are_done(task) || run.approvals().is_missing(Approval::Plan) {
+    // A person who has the task finishes it as an agent would, even if an input has been sent back since.
+    if !(task.is_taken_over || run.tasks().inputs_are_done(task)) || run.approvals().is_missing(Approval::Plan) {
         return Err(Refused::TaskCannotStartYet { task: id.clone() });
     }
     guards::require_no_skipped_target_merge(task)?;

@@ -112,9 +112,15 @@ fn is_outdated_by(run: &Run, review: &Task, task: &Task) -> bool {
 pub(super) fn recall_outdated(step: &mut Step, id: &TaskId) {
     let run = step.run();
     let Some(task) = run.tasks().get(id).filter(|task| task.commit.is_some()) else { return };
-    if !revises_finished_work(task) && !matches!(task.origin, Origin::Agent { .. }) {
+    let is_added = revises_finished_work(task) || matches!(task.origin, Origin::Agent { .. });
+    if !is_added && !run.train().was_rewound() {
         return;
     }
+    // A task that comes back after a rewind is as its reviews read it, unless its agent has been called since.
+    let last_call = |task: &Task| run.ledger().last_call_of(task.id());
+    let is_stale = |review: &&Task| {
+        review.is_review && (is_added || last_call(task) > last_call(review)) && is_outdated_by(run, review, task)
+    };
     // The review also waits for the follow-ups that are still under way, so that it is not paid for once for each.
     let is_followup = |task: &&Task| task.spec.is_changeset() && matches!(task.origin, Origin::Followup { .. });
     let mut awaited: Vec<_> = run.tasks().unsettled().filter(is_followup).collect();
@@ -123,7 +129,7 @@ pub(super) fn recall_outdated(step: &mut Step, id: &TaskId) {
         awaited.push(task);
     }
     let mut events = Vec::new();
-    for review in run.tasks().visible().filter(|review| review.is_review && is_outdated_by(run, review, task)) {
+    for review in run.tasks().visible().filter(is_stale) {
         for new in &awaited {
             if !review.spec.depends_on.contains(new.id()) && !run.tasks().ancestors([*new]).contains(review.id()) {
                 events.push(Event::EdgeAdded { task: review.id().clone(), depends_on: new.id().clone() });

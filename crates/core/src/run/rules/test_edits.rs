@@ -16,14 +16,15 @@ pub fn may_edit_tests(run: &Run, task: &Task) -> bool {
     run.spec().options.may_edit_tests || task.spec.may_edit_tests || task.is_users_own()
 }
 
-/// Whether the task may change which tests run. A merge brings other people's changes, and has a guard of its own.
+/// Whether the task may change which tests run. A merge that an agent has made may have lost them in either way: on the
+/// other side, or by its own edit. Only a reviewer can tell.
 pub(super) fn may_lose_tests(run: &Run, task: &Task) -> bool {
-    may_edit_tests(run, task) || task.merges().is_some()
+    may_edit_tests(run, task) || (task.merges().is_some() && task.attempt.by_hand)
 }
 
-/// Whether the tests as this finished task left them are what later work is held to.
+/// Whether the tests as this finished task left them are what later work is held to. A merge brings other people's.
 pub(super) fn stand(run: &Run, task: &Task) -> bool {
-    may_lose_tests(run, task) || is_reviewed(run, task.id())
+    may_edit_tests(run, task) || task.merges().is_some() || is_reviewed(run, task.id())
 }
 
 /// Only a review after the task's last call counts, since that call may have changed the edits.

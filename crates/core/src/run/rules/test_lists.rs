@@ -120,6 +120,11 @@ pub(super) fn compare(step: &mut Step, passed: &[Check], target: &CheckTarget) -
             return Comparison::Open;
         }
         lost.extend(earlier.into_iter().chain(recent));
+        // Only the base can tell whether a test that is red in a green check was so from the start.
+        let lists_red = step.run().suites().seen(&target.tree, check).is_some_and(|now| !now.red().is_empty());
+        if lists_red && !has_run_on(step, check, &CheckTarget::base(step.run())) {
+            return Comparison::Open;
+        }
         let run = step.run();
         let seen = run.suites().fullest(&before.tree, check).zip(run.suites().seen(&target.tree, check));
         let Some((before, now)) = seen else { continue };

@@ -289,9 +289,10 @@ fn judge_members(step: &mut Step, car: &Car, target: &CheckTarget, passed: &[Che
     let mut all_passed = true;
     for (id, merged) in car.tasks.iter().zip(&car.merged) {
         let patch = CommitRange { from, to: merged.commit.clone() };
-        // A fix exists to turn the final gate green, so it is the gate's checks that its edits to tests could fool.
+        // A fix exists to turn the final gate green, so its edits to tests could fool the gate's checks too.
         let is_fix = step.run().tasks().get(id).is_some_and(|task| task.origin == Origin::Fix);
-        let at_stake = if is_fix { checks::gate_checks(step.run()) } else { passed.to_vec() };
+        let of_gate = if is_fix { checks::gate_checks(step.run()) } else { Vec::new() };
+        let at_stake = Check::distinct(of_gate.iter().chain(passed));
         match tamper_guard::judge_task(step, id, patch, &merged.patch_id, &at_stake, target, lost) {
             Verdict::Green => {}
             Verdict::Open => all_passed = false,

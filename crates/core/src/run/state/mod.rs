@@ -283,7 +283,9 @@ impl Run {
     /// stays as it is.
     pub fn rewritable_from(&self) -> &Oid {
         let unlanded_from = self.delivery.unlanded_from();
-        let fixed = self.publishing.shared_commits().chain([unlanded_from]);
+        let landed = self.delivery.landings().last().map(|last| &last.work.to);
+        let fixed = [unlanded_from].into_iter().chain(landed).chain(self.publishing.shared_commits());
+        // Of two in one place the last is taken: a merged commit of the user's branch need not hold the run's own.
         fixed.max_by_key(|commit| self.train.position(commit)).unwrap_or(unlanded_from)
     }
 

@@ -13,7 +13,10 @@ use greenrail_types::{
     test_results::TestName,
     time::Millis,
 };
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    mem,
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Suites {
@@ -65,6 +68,8 @@ struct OfCheck {
     green_since: Option<usize>,
     /// The last tree of the run branch on which it passed, and how many tasks that held.
     last_green: Option<(usize, Oid)>,
+    /// The base first listed its tests after the car that is now advancing had been compared.
+    is_car_uncompared: bool,
 }
 
 impl Suites {
@@ -110,7 +115,7 @@ impl Suites {
         Some(self.by_check.get(&check.key())?.first_list.as_ref()?.shorten(listed))
     }
 
-    pub(super) fn record(&mut self, job: &CheckJob, outcome: &CheckOutcome, base_tree: &Oid) {
+    pub(super) fn record(&mut self, job: &CheckJob, outcome: &CheckOutcome, base_tree: &Oid, is_advancing: bool) {
         let key = job.check.key();
         let of_check = self.by_check.entry(key.clone()).or_default();
         let tests = outcome.tests.as_ref().map(|listed| TestList::new(listed, of_check.first_list.as_ref()));
@@ -120,6 +125,7 @@ impl Suites {
                 // Work that was accepted while the base listed nothing has yet to be compared with it.
                 if of_check.lists_on_base.is_empty() {
                     of_check.last_green = None;
+                    of_check.is_car_uncompared = is_advancing;
                 }
                 of_check.lists_on_base.push(tests.clone());
                 of_check.old_failures.extend(tests.red().iter().cloned());
@@ -158,7 +164,9 @@ impl Suites {
         for (key, _) in self.by_tree.get(tree).into_iter().flatten().filter(|(_, seen)| seen.passed()) {
             let of_check = self.by_check.entry(key.clone()).or_default();
             of_check.green_since.get_or_insert(tasks);
-            of_check.last_green = Some((tasks, tree.clone()));
+            if !mem::take(&mut of_check.is_car_uncompared) {
+                of_check.last_green = Some((tasks, tree.clone()));
+            }
         }
     }
 }

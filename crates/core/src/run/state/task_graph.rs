@@ -121,6 +121,13 @@ impl TaskGraph {
         stuck.filter(|task| !self.has_stuck_input(task))
     }
 
+    /// Whether the run cannot be verified without this task. A fix of the final gate is not required, but a task that
+    /// waits for it may be.
+    pub fn is_needed(&self, task: &Task) -> bool {
+        let is_missing = |task: &Task| task.is_required() && !task.phase.is_done_or_skipped();
+        is_missing(task) || self.descendants(task.id()).any(is_missing)
+    }
+
     /// The visible tasks that wait for this one, directly or not.
     pub fn descendants(&self, id: &TaskId) -> impl Iterator<Item = &Task> {
         let reached = self.tasks.get_index_of(id).map(|index| self.layout.downstream_of(index)).unwrap_or_default();

@@ -313,7 +313,7 @@ impl Repo {
         Outcome::Advance(AdvanceOutcome { commits })
     }
 
-    /// As the worker stages, but that a replay makes one commit.
+    /// As the worker stages, but that a replay makes one commit, with the messages of all.
     pub(crate) fn stage(&mut self, StageJob { branch, intent, companions }: &StageJob) -> Outcome {
         let tip = self.user_branch.clone();
         let brought = match intent {
@@ -324,7 +324,8 @@ impl Repo {
                 let holds_branch = self.is_ancestor(&work.from, &tip) && self.is_ancestor(&tip, &work.to);
                 match (if holds_branch { &tip } else { &work.from }, squash) {
                     (from, None) if *from == tip => Ok(work.to.clone()),
-                    (from, message) => self.pick(&tip, from, &work.to, message.as_deref().unwrap_or_default()),
+                    (from, None) => self.pick(&tip, from, &work.to, &self.messages_between(from, &work.to)),
+                    (from, Some(message)) => self.pick(&tip, from, &work.to, message),
                 }
             }
             Intent::Undo { landed, .. } if landed.to == tip => Ok(landed.from.clone()),
@@ -342,6 +343,12 @@ impl Repo {
             }
         }
         Outcome::Stage(StageOutcome::Staged { branch: branch.clone(), from: tip, tree: self.tree_id(&to), to, carried })
+    }
+
+    fn messages_between(&self, from: &Oid, to: &Oid) -> String {
+        let earlier = self.history(from);
+        let between = self.history(to).into_iter().filter(|commit| !earlier.contains(commit));
+        between.map(|commit| format!("{}\n", self.commits[commit].message)).collect()
     }
 
     fn pick(&mut self, tip: &Oid, from: &Oid, to: &Oid, message: &str) -> Result<Oid, Vec<String>> {

@@ -33,6 +33,8 @@ impl Revisions {
                     if let Event::TasksAdded { tasks, .. } = &record.event
                         && tasks[0].requirements == *text
                     {
+                        // The id is free again if a new plan has left an earlier follow-up out.
+                        self.followups.retain(|(earlier, _)| *earlier != tasks[0].id);
                         self.followups.push((tasks[0].id.clone(), named.clone()));
                     }
                 }

@@ -244,7 +244,7 @@ fn random_runs_keep_every_promise() {
 /// Each once broke a promise, in a way too rare for [`SEEDS`]. A change to what is drawn makes them ordinary seeds.
 #[test]
 fn rare_runs_keep_every_promise() {
-    for seed in [20_384, 32_638, 187_336, 233_504, 256_774, 279_887, 912_507] {
+    for seed in [20_384, 27_301, 32_638, 187_336, 233_504, 256_774, 279_887, 365_805, 665_368, 912_507] {
         assert_eq!(simulate(seed, &mut Coverage::default()), Ok(()), "seed {seed}");
     }
 }

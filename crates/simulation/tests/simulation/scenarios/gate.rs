@@ -139,3 +139,45 @@ fn a_review_reads_a_rework_that_was_added_behind_an_input_which_is_done() {
     assert!(scenario.running().contains(&"last"));
     assert_eq!(scenario.finish(), RunState::Verified);
 }
+
+#[test]
+fn a_failed_fix_is_advised_for_a_retry_if_a_review_waits_for_it() {
+    let mut scenario = Scenario::with(vec![change("a", &[]), change("b", &[]), review("r", &["a"])], |spec| {
+        spec.graph.final_checks.push(check(&["late"]));
+    });
+    scenario.act_together([("a", writes(A, LateBug)), ("b", writes(B, Sound))]);
+    assert_eq!(scenario.finish(), RunState::Verified);
+    // The fix comes back for its turn on the run branch, and is stopped.
+    scenario.harness.send_commands(vec![skip("b"), Command::Stop { task: "final-fix-1".into() }]).unwrap();
+    scenario.settle();
+    scenario.finish();
+    scenario.tell(follow_up(Some("a"), "More."));
+    scenario.finish();
+    assert_eq!(scenario.task("r").state, TaskState::Blocked);
+    assert_eq!(scenario.view().next[0], "greenrail resume run --retry final-fix-1");
+}
+
+#[test]
+fn a_fix_on_an_empty_run_branch_cannot_cheat_the_checks_of_its_car() {
+    let mut scenario = Scenario::with(independent(&["a"]), |spec| spec.graph.final_checks.push(check(&["late"])));
+    scenario.act("a", writes(A, LateBug));
+    scenario.act("final-fix-1", Act::asks(&[question("which")]));
+    scenario.tell(skip("a"));
+    scenario.tell(answer("d1", "x"));
+    scenario.act("final-fix-1", Act::writes(&[(B, Bug), (crate::model::repo::TESTS, Cheat)]));
+    assert_eq!(scenario.branch(), "");
+    assert!(matches!(scenario.brief("final-fix-1").assignment, greenrail_core::brief::Assignment::TamperReview { .. }));
+}
+
+#[test]
+fn a_task_that_comes_back_after_a_rewind_is_reviewed_again_only_if_an_agent_has_changed_it() {
+    for is_changed in [false, true] {
+        let mut scenario = Scenario::of(vec![change("a", &[]), change("b", &[]), review("r", &["b"])]);
+        ["a", "b", "r"].into_iter().for_each(|task| scenario.succeed(task));
+        let more = is_changed.then(|| follow_up(Some("b"), "More."));
+        scenario.harness.send_commands([skip("a")].into_iter().chain(more).collect()).unwrap();
+        scenario.settle();
+        assert_eq!(scenario.finish(), RunState::Verified);
+        assert_eq!(scenario.task("r").invocations, 1 + u32::from(is_changed));
+    }
+}

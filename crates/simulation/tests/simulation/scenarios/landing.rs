@@ -1,17 +1,25 @@
 //! Landing, on a branch that may have moved, and undoing that.
 
 use super::*;
-use crate::model::repo::{NOTES, Tree};
+use crate::model::repo::{NOTES, OwnEdit, Tree};
+use greenrail_core::approval::Approval;
+use greenrail_types::snapshot::Inspected;
 
 pub(super) const LAND: Command =
     Command::Land(LandRequest { onto: None, squash: false, partial: false, message: None, companions: Vec::new() });
-const LAND_PART: Command =
+pub(super) const LAND_PART: Command =
     Command::Land(LandRequest { onto: None, squash: false, partial: true, message: None, companions: Vec::new() });
 
 impl Scenario {
     pub(super) fn user_writes(&mut self, path: usize, content: Content) {
         self.harness.repo.user_commits(&[(path, content)]);
         self.harness.oracle.on_user_write(path);
+    }
+
+    /// The user merges their own branch into the run branch.
+    fn user_merges(&mut self) {
+        self.harness.send_commands_after_editing(OwnEdit::Merge, &[], vec![RESUME]).unwrap();
+        self.settle();
     }
 
     /// The paths in which the user's branch differs from the base.
@@ -102,4 +110,64 @@ fn undo_moves_back_or_reverts_and_the_work_can_land_again() {
         scenario.tell(LAND);
         assert_eq!((scenario.state(), scenario.landed().contains(&A)), (RunState::Landed, true));
     }
+}
+
+#[test]
+fn a_part_from_before_the_users_own_merge_does_not_land() {
+    let mut scenario = Scenario::of(vec![change("a", &[]), change("b", &["a"]), review("r", &["b"])]);
+    scenario.succeed("a");
+    scenario.succeed("b");
+    scenario.act("r", Act::asks(&[question("which")]));
+    scenario.user_writes(NOTES, Sound);
+    scenario.user_merges();
+    scenario.refuse(LAND_PART, "review");
+}
+
+#[test]
+fn the_users_own_merge_ends_an_agents_merge_of_an_earlier_tip() {
+    let mut scenario = verified(Sound);
+    scenario.user_writes(A, Sound);
+    scenario.user_writes(NOTES, Sound);
+    scenario.tell(LAND);
+    scenario.tell(follow_up(None, "Mend it."));
+    scenario.act("followup-1", Act::asks(&[question("which")]));
+    scenario.user_writes(NOTES, Sound);
+    scenario.user_merges();
+    assert!(scenario.task("followup-1").skipped);
+    scenario.tell(LAND);
+    assert_eq!(scenario.state(), RunState::Landed);
+}
+
+#[test]
+fn a_reload_while_the_users_branch_moves_does_not_lose_the_landing() {
+    let mut scenario = verified(Sound);
+    scenario.harness.send_commands(vec![LAND]).unwrap();
+    scenario.harness.step(0);
+    let stage = scenario.harness.unfinished().next().unwrap().0;
+    scenario.harness.carry_out(stage);
+    scenario.harness.step(1);
+    assert!(scenario.harness.unfinished().any(|(_, job)| matches!(job.order.job, Job::Land(_))));
+    let found = Inspected { edited_tests: vec!["tests/t".into()], ..Inspected::default() };
+    scenario.tell(Command::Reinspect { found: vec![("a".into(), found)] });
+    scenario.tell(Command::Undo);
+    assert_eq!((scenario.state(), scenario.landed()), (RunState::Undone, vec![]));
+}
+
+#[test]
+fn a_squash_keeps_what_was_pushed_and_what_the_user_has_merged_in() {
+    let approve = || Command::Approve { approval: None, version: None, message: None, via: FrontEnd::CommandLine };
+    let mut scenario = Scenario::with(independent(&["a"]), |spec| spec.options.approvals = vec![Approval::Delivery]);
+    scenario.finish();
+    scenario.tell(approve());
+    scenario.tell(scenario.harness.publication(true, None));
+    let pushed = scenario.harness.repo.run_branch.clone();
+    scenario.user_writes(NOTES, Sound);
+    scenario.tell(LAND);
+    scenario.user_merges();
+    scenario.tell(follow_up(None, "More."));
+    scenario.finish();
+    scenario.tell(approve());
+    let repo = &scenario.harness.repo;
+    assert!([&pushed, &repo.user_branch].iter().all(|commit| repo.is_ancestor(commit, &repo.run_branch)));
+    assert_eq!(scenario.state(), RunState::Verified);
 }

@@ -2,7 +2,7 @@
 
 use super::*;
 use greenrail_core::{
-    cause::{NetworkObstacle, Problem},
+    cause::{AbortReason, NetworkObstacle, Problem},
     job::Outcome,
     run::rules::config_for_jobs,
 };
@@ -39,4 +39,21 @@ fn a_no_aborts_the_run() {
     let mut scenario = asking();
     scenario.tell(reply("no", FrontEnd::CommandLine));
     assert_eq!((scenario.state(), scenario.task("a").invocations), (RunState::Aborted, 0));
+}
+
+#[test]
+fn it_can_be_answered_for_the_landing_of_a_part_of_an_aborted_run() {
+    let mut scenario = Scenario::of(independent(&["a", "b"]));
+    scenario.succeed("a");
+    scenario.tell(Command::Abort { reason: AbortReason::Given("Enough.".into()), version: None });
+    scenario.user_writes(C, Sound);
+    scenario.holds_checks = true;
+    scenario.tell(landing::LAND_PART);
+    let check = scenario.harness.unfinished().next().unwrap().0;
+    let problem = Problem::NetworkCannotBeLimited { obstacle: NetworkObstacle::SandboxOff };
+    scenario.harness.end(check, Outcome::Broken { problem });
+    scenario.holds_checks = false;
+    scenario.settle();
+    scenario.tell(reply("yes", FrontEnd::CommandLine));
+    assert_eq!(scenario.state(), RunState::Landed);
 }

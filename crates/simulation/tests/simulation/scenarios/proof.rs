@@ -32,11 +32,11 @@ fn work_with_its_test_is_verified_with_one_call() {
 #[test]
 fn a_follow_up_that_merges_the_users_branch_is_reviewed_whatever_tests_come_with_it() {
     let mut scenario = Scenario::needing_proof(&["a"]);
-    scenario.act("a", writes(A, Tested));
-    scenario.user_writes(A, Sound);
+    scenario.act("a", Act::writes(&[(A, Tested), (C, Sound)]));
+    scenario.user_writes(C, Sound);
     scenario.tell(LAND);
     scenario.tell(follow_up(None, "Merge, and do more."));
-    scenario.act_together([("followup-1", Act::writes(&[(A, Tested), (B, Tested)]))]);
+    scenario.act_together([("followup-1", Act::writes(&[(C, Sound), (B, Tested)]))]);
     assert_eq!(scenario.unproven("followup-1"), ["followup-1"]);
     scenario.succeed("followup-1");
     assert_eq!(scenario.result(), (RunState::Verified, ProofLevel::Review, 3));

@@ -280,3 +280,31 @@ fn a_task_that_was_taken_over_can_be_given_back_while_its_input_has_failed() {
     scenario.tell(retry("b"));
     assert_eq!(scenario.task("b").state, TaskState::Blocked);
 }
+
+#[test]
+fn a_persons_files_are_taken_while_an_input_of_their_task_is_sent_back() {
+    let mut scenario = Scenario::of(vec![change("a", &[]), review("r", &["a"]), change("b", &["r"])]);
+    scenario.succeed("a");
+    scenario.succeed("r");
+    scenario.tell(Command::TakeOver { task: "b".into() });
+    scenario.tell(follow_up(Some("a"), "More."));
+    scenario.succeed("followup-1");
+    let files = scenario.harness.own_fix(&"b".into(), &[(B, Sound)]);
+    scenario.tell(files);
+    assert_eq!((scenario.task("b").state, scenario.running()), (TaskState::Done, vec!["r"]));
+}
+
+#[test]
+fn taking_a_task_out_is_no_way_past_the_question_of_a_later_one() {
+    for weeks in [0.0, 2.0] {
+        let tasks = vec![change("a", &[]), change("b", &["a"]), review("r", &["b"]), change("c", &["r"])];
+        let mut scenario = Scenario::of(tasks);
+        ["a", "b", "r"].into_iter().for_each(|task| scenario.succeed(task));
+        scenario.act("c", Act::asks(&[Question { weeks, ..question("which") }]));
+        scenario.tell(skip("b"));
+        scenario.succeed("r");
+        assert_eq!((scenario.waits(), scenario.running()), (vec![WaitKind::Decision], vec![]));
+        scenario.tell(answer("d1", "x"));
+        assert_eq!(scenario.finish(), RunState::Verified);
+    }
+}

@@ -162,3 +162,14 @@ fn a_test_of_a_remembered_pass_is_missed_even_if_the_base_now_lists_none() {
     scenario.settle();
     assert!(scenario.warns("red on the base") && scenario.is_in_tamper_review("a"));
 }
+
+#[test]
+fn a_test_that_an_agent_loses_while_it_merges_the_users_branch_needs_the_review() {
+    let mut scenario = Scenario::one_task_on(&[]);
+    scenario.act("a", Act::writes(&[(A, Tested), (C, Sound)]));
+    scenario.user_writes(C, Sound);
+    scenario.tell(landing::LAND);
+    scenario.tell(follow_up(None, "Mend it."));
+    scenario.act("followup-1", Act::writes(&[(C, Sound), (B, Skips)]));
+    assert!(scenario.is_in_tamper_review("followup-1"));
+}

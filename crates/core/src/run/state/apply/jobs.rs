@@ -135,7 +135,8 @@ impl Run {
             let tests: Vec<_> = failed_run.red().iter().filter(|name| !job.excused.contains(name)).cloned().collect();
             self.waverings.add(&job.check, &tests, is_base);
         }
-        self.suites.record(job, outcome, &self.spec.base_tree);
+        let is_advancing = self.jobs.any_open(|job| matches!(job, Job::Advance(_)));
+        self.suites.record(job, outcome, &self.spec.base_tree, is_advancing);
     }
 
     fn time_taken(&self, open: &OpenJob) -> Millis {
