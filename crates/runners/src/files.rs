@@ -4,7 +4,7 @@ use crate::collected::Unreadable;
 use std::{
     fs::{self, Metadata, OpenOptions},
     io::Read,
-    os::unix::fs::OpenOptionsExt,
+    os::unix::fs::{MetadataExt, OpenOptionsExt},
     path::{Component, Path, PathBuf},
 };
 
@@ -66,7 +66,20 @@ fn children_where(base: &Path, folder: &Path, is_wanted: impl Fn(fs::FileType) -
     paths
 }
 
-/// The folders of a tree in which a project or a module may start. The first is the root, whose path is empty.
+/// The subfolders that may have subfolders of their own. Most file systems count those in a folder's links, which spares
+/// reading the folders that hold most of a tree's files.
+fn subfolders_but_leaves(base: &Path, folder: &Path) -> Vec<PathBuf> {
+    let counts =
+        |folder: &Path, count: usize| base.join(folder).metadata().is_ok_and(|it| it.nlink() == 2 + count as u64);
+    let mut found = subfolders(base, folder);
+    if counts(folder, found.len()) {
+        found.retain(|inner| !counts(inner, 0));
+    }
+    found
+}
+
+/// The folders of a tree in which a project or a module may have its settings or its results, which are in subfolders.
+/// The first is the root, whose path is empty.
 pub(crate) fn project_folders(workspace: &Path) -> Vec<PathBuf> {
     let may_hold_projects = |folder: &PathBuf| {
         let name = folder.file_name().unwrap_or_default().to_string_lossy();
@@ -80,7 +93,7 @@ pub(crate) fn project_folders(workspace: &Path) -> Vec<PathBuf> {
     let mut all = vec![PathBuf::new()];
     let mut level_start = 0;
     for _ in 0..MAX_PROJECT_DEPTH {
-        let below = all[level_start..].iter().flat_map(|folder| subfolders(workspace, folder));
+        let below = all[level_start..].iter().flat_map(|folder| subfolders_but_leaves(workspace, folder));
         let below: Vec<_> = below.filter(may_hold_projects).collect();
         level_start = all.len();
         all.extend(below);
