@@ -109,9 +109,12 @@ pub(super) fn all(binary: &Path) -> Result<Vec<Row>> {
 fn machine_of_size(binary: &Path, size: usize) -> Result<Machine> {
     let machine = Machine::new(binary, 200 * size)?;
     machine.configure("planner = 'single'\nmax_cost_usd = 1000")?;
-    machine.scripts(&format!("bytes={}; {AGENT}", 10_000 * size), ":")?;
+    let log_of_size = |size| machine.scripts(&format!("bytes={}; {AGENT}", 10_000 * size), ":");
     machine.sh("git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q origin")?;
+    // With a longer log in each stored run too, the store would grow with the square of the size.
+    log_of_size(1)?;
     growth::store_runs(&machine, 10 * size)?;
+    log_of_size(size)?;
     machine.run(2 * size, 2)?;
     for task in ["ask", "slow", "other"] {
         let graph = json!({"goal": "Do the scripted work.", "tasks": [{"id": task, "requirements": "Do it."}]});
