@@ -124,6 +124,8 @@ struct Commit {
 pub(crate) struct Repo {
     trees: Vec<Tree>,
     commits: Vec<Commit>,
+    /// The copies of the run's work that landings have made, and again with each commit that reverts one.
+    copies: Vec<(usize, Option<usize>)>,
     versions: u32,
     pub run_branch: Oid,
     pub user_branch: Oid,
@@ -154,8 +156,15 @@ impl Repo {
     pub(crate) fn new(files: &[(usize, Content)]) -> Self {
         let run_branch = commit_id(0);
         let user_branch = commit_id(0);
-        let mut repo =
-            Self { trees: Vec::new(), commits: Vec::new(), versions: 0, run_branch, user_branch, lists_tests: false };
+        let mut repo = Self {
+            trees: Vec::new(),
+            commits: Vec::new(),
+            copies: Vec::new(),
+            versions: 0,
+            run_branch,
+            user_branch,
+            lists_tests: false,
+        };
         let tree = repo.edit(Tree::default(), files);
         repo.commit(tree, &[], "");
         repo
@@ -213,9 +222,14 @@ impl Repo {
         self.history(commit).into_iter().rev().map(|at| self.commits[at].message.as_str()).collect()
     }
 
-    /// The tasks that the commit holds, going by trailers.
+    /// The tasks that the commit holds, going by trailers. A copy of their work that has been reverted holds none.
     pub(crate) fn tasks_in(&self, commit: &Oid) -> Vec<TaskId> {
-        self.log(commit).into_iter().flat_map(tasks_named).collect()
+        let history = self.history(commit);
+        let is_reverted = |at: usize| {
+            self.copies.iter().any(|(copy, revert)| *copy == at && revert.is_some_and(|it| history.contains(&it)))
+        };
+        let held = history.iter().rev().filter(|at| !is_reverted(**at));
+        held.flat_map(|at| tasks_named(&self.commits[*at].message)).collect()
     }
 
     /// Applies a change to a tree, and lists the paths in which it has left conflict markers.
@@ -335,6 +349,13 @@ impl Repo {
             Ok(to) => to,
             Err(paths) => return Outcome::Stage(StageOutcome::Conflict { tip, paths }),
         };
+        match intent {
+            Intent::Deliver { work, .. } if to != work.to && to != tip => self.copies.push((index(&to), None)),
+            Intent::Undo { landed, .. } if self.copies.contains(&(index(&landed.to), None)) => {
+                self.copies.push((index(&landed.to), Some(index(&to))));
+            }
+            Intent::Deliver { .. } | Intent::Undo { .. } => {}
+        }
         let mut carried = Vec::new();
         for Companion { run, head, .. } in companions {
             if let Ok(next) = self.pick(&to, &commit_id(0), head, "") {
