@@ -22,17 +22,18 @@ fn name(path: &Path) -> String {
     path.file_name().map(path_text).unwrap_or_default()
 }
 
-fn is_private_dotenv(path: &Path) -> bool {
-    let name = name(path);
-    let is_dotenv = name.starts_with(".env.") || name.ends_with(".env") || [".envrc", ".dev.vars"].contains(&&*name);
-    is_dotenv && !name.split('.').any(|part| SAMPLES.contains(&part)) && path.is_file()
+fn is_private_dotenv(name: &str) -> bool {
+    let is_dotenv = name.starts_with(".env.") || name.ends_with(".env") || [".envrc", ".dev.vars"].contains(&name);
+    is_dotenv && !name.split('.').any(|part| SAMPLES.contains(&part))
 }
 
 /// Those in the home folder, in the folders above the checkout, and at the top of the folders beside it.
 pub(crate) fn around(checkout: &Path, user: &Variables) -> Vec<PathBuf> {
     let beside = checkout.parent().into_iter().flat_map(entries).filter(|dir| dir != checkout && dir.is_dir());
     let above = checkout.ancestors().skip(1).chain(places::home(user)).map(Path::to_owned);
-    above.chain(beside).flat_map(|dir| entries(&dir)).filter(|path| is_private_dotenv(path)).collect()
+    let mut found = Vec::new();
+    above.chain(beside).for_each(|dir| collect(&dir, 0, &mut found));
+    found
 }
 
 /// Those near the top of the checkout.
@@ -71,12 +72,13 @@ pub(crate) fn uncopied(repo: &Repo, copy: &[String]) -> Vec<Uncopied> {
 }
 
 fn collect(dir: &Path, depth: usize, found: &mut Vec<PathBuf>) {
-    for path in entries(dir) {
-        let name = name(&path);
-        if is_private_dotenv(&path) {
-            found.push(path);
-        } else if depth > 0 && !name.starts_with('.') && !PACKAGE_FOLDERS.contains(&&*name) && path.is_dir() {
-            collect(&path, depth - 1, found);
+    for entry in greenrail_os::entries_if_readable(dir) {
+        let name = entry.file_name();
+        let name = name.to_string_lossy();
+        if is_private_dotenv(&name) && entry.path().is_file() {
+            found.push(entry.path());
+        } else if depth > 0 && !name.starts_with('.') && !PACKAGE_FOLDERS.contains(&&*name) && entry.path().is_dir() {
+            collect(&entry.path(), depth - 1, found);
         }
     }
 }

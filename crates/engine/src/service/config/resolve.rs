@@ -39,7 +39,14 @@ pub(crate) struct Resolved {
     pub problems: Vec<Problem>,
 }
 
-pub(crate) fn resolve(repo: &Repo, settings: Settings, flags: &Overrides, fallback: Fallback) -> Result<Resolved> {
+/// `implied_copies` is from [`Repo::implied_copy_patterns`]. That reads every folder, so a run asks for it early.
+pub(crate) fn resolve(
+    repo: &Repo,
+    settings: Settings,
+    flags: &Overrides,
+    fallback: Fallback,
+    implied_copies: Vec<String>,
+) -> Result<Resolved> {
     let Settings { mut config, host, warnings, declares_checks } = settings;
     let mut start_notes = StartNotes { notes: Vec::new(), warnings };
     let mut problems = Vec::new();
@@ -61,7 +68,7 @@ pub(crate) fn resolve(repo: &Repo, settings: Settings, flags: &Overrides, fallba
             config.checks = checks.to_vec();
         }
     }
-    config.workspace.copy.extend(repo.implied_copy_patterns()?);
+    config.workspace.copy.extend(implied_copies);
     super::containers::decide(repo, base, &mut config)?;
     if host.store.url.is_none() {
         start_notes.warnings.extend(open_files::fit(&mut config.run));
@@ -102,7 +109,8 @@ impl Service {
             if spec.options.dirty_base { repo.resolve(&format!("{}^", spec.base))?.commit } else { spec.base.clone() };
         let checks = &spec.config.checks;
         let fallback = if checks.is_empty() { Fallback::NoChecks } else { Fallback::Keep(&base, checks) };
-        let Resolved { mut config, start_notes, mut problems } = resolve(repo, settings, &flags, fallback)?;
+        let Resolved { mut config, start_notes, mut problems } =
+            resolve(repo, settings, &flags, fallback, repo.implied_copy_patterns()?)?;
         problems.extend(lack_of_model(&config));
         let (roles, role_warnings) = self.roles(repo)?;
         if is_for_workers {

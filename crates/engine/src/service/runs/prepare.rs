@@ -121,7 +121,8 @@ impl Service {
         let _in_run = log.span().entered();
         let repo = self.repo()?;
         let find_dirty = || if request.include_dirty { Ok(Vec::new()) } else { repo.dirty_paths() };
-        let (dirty, start) = in_parallel(find_dirty, || starting_point(&repo, request));
+        let look_at_checkout = || in_parallel(find_dirty, || repo.implied_copy_patterns());
+        let ((dirty, implied_copies), start) = in_parallel(look_at_checkout, || starting_point(&repo, request));
         let StartingPoint { base, target, signer, recent_subjects } = start.map_err(Error::before_any_change)?;
         self.home.require_outside(repo.root())?;
         let mut attached = Attached::read(&self.dir, &request.attach, &request.uploads)?;
@@ -142,7 +143,8 @@ impl Service {
         let fallback =
             if has_checks || only_reads || options.unchecked { Fallback::NoChecks } else { Fallback::Infer(&base) };
         let store = settings.host.store.clone();
-        let Resolved { config, mut start_notes, mut problems } = resolve(&repo, settings, &options.flags, fallback)?;
+        let Resolved { config, mut start_notes, mut problems } =
+            resolve(&repo, settings, &options.flags, fallback, implied_copies?)?;
         if let Err(why) = graph::require_allowed_kinds(&graph.tasks, options.read_only) {
             problems.push(problem("--read-only", format!("{why}, or drop the flag")));
         }
