@@ -52,7 +52,7 @@ impl Repo {
         }
         let scratch = files::scratch_dir()?;
         for (name, commit) in [("base", base), ("theirs", theirs), ("ours", onto)] {
-            let mode = listing::find(&self.listing(commit)?, path).map(|file| file.mode);
+            let mode = listing::find(&self.tracked_files(commit)?, path).map(|file| file.mode);
             let mut text = match self.read_files(commit, &[path], MAX_CHANGELOG_BYTES)?.pop().flatten() {
                 Some(blob) if blob.is_whole() && mode == Some(Mode::File) => blob.content,
                 // Both sides may have started the changelog.

@@ -227,7 +227,7 @@ impl Repo {
         if paths.is_empty() {
             return Ok(BTreeMap::new());
         }
-        let listing = self.listing(commit)?;
+        let listing = self.tracked_files(commit)?;
         let files = paths.iter().filter_map(|path| listing::find(&listing, path.as_ref()));
         let files: Vec<_> = files.filter(|file| matches!(file.mode, Mode::File | Mode::Executable)).collect();
         let counts = self.scan_blobs(files.iter().map(|file| &file.oid), |blob, _| count_markers(blob))?;

@@ -52,6 +52,7 @@ pub use exchange::Exchange;
 pub use files::remove as remove_all;
 pub use hooks::{CommitHooks, Hooks};
 pub use land::{Blocked, LandResult, LocalFile, LocalState, Operation};
+pub use listing::Listing;
 pub use merge::Merge;
 pub use object_types::{Blob, Mode, TreeEntry};
 pub use parallel::in_parallel;

@@ -9,7 +9,7 @@ use crate::{TreeEntry, git_text::bytes_of};
 use greenrail_types::ids::Oid;
 
 /// Every file, link and gitlink of a tree, in git's order: by the bytes of their paths.
-pub(crate) type Listing = Arc<Vec<TreeEntry>>;
+pub type Listing = Arc<Vec<TreeEntry>>;
 
 /// The listing that was made last, with the id of its tree.
 #[derive(Debug, Default)]

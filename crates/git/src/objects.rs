@@ -27,9 +27,12 @@ impl Repo {
     /// `**` crosses a `/`.
     pub fn files_matching(&self, commit: &Oid, globs: &[impl AsRef<str>]) -> Result<Vec<TreeEntry>> {
         let globs = glob_set(globs)?;
-        let mut files = self.tracked_files(commit)?;
-        files.retain(|file| matches_path_or_parent(&globs, &file.path));
-        Ok(files)
+        Ok(self
+            .tracked_files(commit)?
+            .iter()
+            .filter(|file| matches_path_or_parent(&globs, &file.path))
+            .cloned()
+            .collect())
     }
 
     /// The text files of a commit that hold one of `words`. Only those that match one of `pathspecs`, in any letter case,
@@ -81,7 +84,7 @@ impl Repo {
 
     /// Reads files of a commit by path, at most `limit` bytes of each. One that is not there is `None`.
     pub fn read_files(&self, commit: &Oid, paths: &[impl AsRef<Path>], limit: u64) -> Result<Vec<Option<Blob>>> {
-        let files = self.listing(commit)?;
+        let files = self.tracked_files(commit)?;
         let blob = |path: &Path| listing::find(&files, path).filter(|file| file.mode != Mode::Gitlink);
         let wanted: Vec<Option<&Oid>> = paths.iter().map(|path| Some(&blob(path.as_ref())?.oid)).collect();
         let mut read = self.read_blobs(wanted.iter().flatten().copied(), limit)?.into_iter();
@@ -144,7 +147,7 @@ impl Repo {
     /// there, follows that commit's rules instead of the checkout's.
     pub(crate) fn rule_files(&self, commit: &Oid, name: &str) -> Result<tempfile::TempDir> {
         let dir = files::scratch_dir()?;
-        let files = self.listing(commit)?;
+        let files = self.tracked_files(commit)?;
         let rules: Vec<_> = files.iter().filter(|file| file.is_rule_file(name)).collect();
         for (file, blob) in rules.iter().zip(self.read_blobs(rules.iter().map(|file| &file.oid), u64::MAX)?) {
             if let Some(blob) = blob {

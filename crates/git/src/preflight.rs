@@ -22,7 +22,7 @@ impl Repo {
     /// missing files.
     pub fn require_complete_tree(&self, commit: &Oid) -> Result<()> {
         self.fetch_missing_files(commit)?;
-        let files = self.listing(commit)?;
+        let files = self.tracked_files(commit)?;
         if self.lfs_storage().is_none() && self.uses_lfs(&files)? {
             return Err(Error::LfsMissing);
         }

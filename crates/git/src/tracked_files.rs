@@ -16,12 +16,7 @@ use crate::{
 
 impl Repo {
     /// Every file, link and gitlink of a commit or tree, in git's order.
-    pub fn tracked_files(&self, commit: &Oid) -> Result<Vec<TreeEntry>> {
-        Ok(self.listing(commit)?.to_vec())
-    }
-
-    /// Like [`Repo::tracked_files`], but shares the cached list instead of copying it.
-    pub(crate) fn listing(&self, commit: &Oid) -> Result<Listing> {
+    pub fn tracked_files(&self, commit: &Oid) -> Result<Listing> {
         let tree = self.tree_of(commit)?;
         let mut last = self.last_listing().0.lock().unwrap_or_else(PoisonError::into_inner);
         let listing = match last.take() {

@@ -54,17 +54,17 @@ pub(super) fn redact(
     let mut taken: BTreeSet<PathBuf> = files.iter().map(|file| file.path.clone()).collect();
     let masker = Masker::new(new.iter().filter(|secret| **secret != REMOVED_SECRET)).with_mask(REMOVED_SECRET);
     let mut replacements = Vec::new();
-    for file in files {
+    for file in files.iter() {
         if found.get(&*file.path).is_none_or(|secrets| secrets.is_disjoint(&new)) {
             continue;
         }
         let path = free_name(&file.path, &masker, &taken);
         taken.insert(path.clone());
         let oid = match file.mode {
-            Mode::Gitlink => file.oid,
+            Mode::Gitlink => file.oid.clone(),
             _ => repo.rewrite_content(&file.oid, |content, out| masker.copy(content, out))?,
         };
-        replacements.push((file.path, TreeEntry { path, mode: file.mode, oid }));
+        replacements.push((file.path.clone(), TreeEntry { path, mode: file.mode, oid }));
     }
     let paths = replacements.iter().map(|(_, file)| path_text(&file.path)).collect();
     Ok(Some(Redacted { tree: repo.replace_files(tree, &replacements)?, paths }))

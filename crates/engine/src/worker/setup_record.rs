@@ -2,7 +2,7 @@
 
 use super::{fingerprint::Fingerprint, setup_sources::TreePart};
 use crate::files::path_text;
-use greenrail_git::TreeEntry;
+use greenrail_git::{Listing, TreeEntry};
 use greenrail_types::ids::Oid;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -33,9 +33,9 @@ pub(super) struct Wanted {
     pub(super) inputs: String,
     /// The [mark](super::runner::WorkspaceRunner::run_mark) of the job's run.
     pub(super) run: String,
-    pub(super) tree: Vec<TreeEntry>,
+    pub(super) tree: Listing,
     /// The agent's tree that `tree` is a variant of, if it is one.
-    pub(super) varied: Option<Vec<TreeEntry>>,
+    pub(super) varied: Option<Listing>,
     /// No verdict comes from an agent's workspace, so a correction need not wait for a new install.
     pub(super) is_for_an_agent: bool,
 }

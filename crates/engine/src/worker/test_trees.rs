@@ -22,10 +22,10 @@ pub(super) fn with_texts(repo: &Repo, commit: &Oid, texts: &[(String, String)]) 
     }
     let texts: HashMap<_, _> = texts.iter().map(|(path, text)| (Path::new(path), text)).collect();
     let mut replacements = Vec::new();
-    for file in repo.tracked_files(commit)?.into_iter().filter(|file| file.mode != Mode::Gitlink) {
+    for file in repo.tracked_files(commit)?.iter().filter(|file| file.mode != Mode::Gitlink) {
         if let Some(text) = texts.get(file.path.as_path()) {
             let oid = repo.rewrite_content(&file.oid, |_, out| out.write_all(text.as_bytes()))?;
-            replacements.push((file.path.clone(), TreeEntry { oid, ..file }));
+            replacements.push((file.path.clone(), TreeEntry { oid, ..file.clone() }));
         }
     }
     let tree = repo.replace_files(&repo.tree_of(commit)?, &replacements)?;

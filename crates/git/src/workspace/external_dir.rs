@@ -20,12 +20,13 @@ impl Repo {
     ) -> Result<WorkspaceSnapshot> {
         let scratch = files::scratch_dir()?;
         let workspace = Workspace::at(self, dir.to_owned(), scratch.path().to_owned(), options)?;
-        let tracked = self.listing(base)?;
+        let tracked = self.tracked_files(base)?;
         let gitlinks = tracked.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
         let mut record = LastReset::new(base.clone(), String::new(), gitlinks);
         if let Some(earlier) = earlier {
-            let paths = self.tracked_files(earlier)?.into_iter().map(|file| file.path);
-            record.earlier_additions = paths.filter(|path| listing::find(&tracked, path).is_none()).collect();
+            let files = self.tracked_files(earlier)?;
+            let added = files.iter().filter(|file| listing::find(&tracked, &file.path).is_none());
+            record.earlier_additions = added.map(|file| file.path.clone()).collect();
         }
         let (tree, nested_repos) = workspace.write_tree(&workspace.lock()?, &record, base, Some(base))?;
         Ok(WorkspaceSnapshot { tree, submodule_changes: Vec::new(), nested_repos })

@@ -18,7 +18,7 @@ use std::{
 pub(super) struct ResetPlan<'a> {
     scan: StatusScan<'a>,
     /// For each file of the tree, its index entry if the file can stay as it is.
-    unchanged: Vec<Option<IndexEntry<'a>>>,
+    unchanged: Vec<Option<&'a [u8]>>,
     /// The files that must be written, each with the index entry from which git checks it out.
     to_write: Vec<(&'a TreeEntry, Vec<u8>)>,
     /// The paths whose current content must be removed.
@@ -34,7 +34,7 @@ impl<'a> ResetPlan<'a> {
         let mut unchanged = Vec::with_capacity(tracked.len());
         let mut to_write = Vec::new();
         let mut to_remove = Vec::new();
-        let mut old = scan.entries.iter().peekable();
+        let mut old = scan.entries().peekable();
         let removable_path = |entry: &IndexEntry<'_>| match entry.mode() {
             Some(Mode::Gitlink) | None => None,
             Some(_) => Some(path_from(entry.path)),
@@ -46,7 +46,7 @@ impl<'a> ResetPlan<'a> {
             }
             match old.next_if(|(entry, _)| entry.path == path && entry.holds(file)) {
                 Some((entry, FileState::Untouched)) => {
-                    unchanged.push(Some(*entry));
+                    unchanged.push(Some(entry.bytes()));
                     continue;
                 }
                 _ if file.mode == Mode::Gitlink || may_be_special_to_git(path) => return None,
@@ -99,8 +99,7 @@ impl Workspace {
         };
         let written = to_write.iter().map(|(file, _)| as_written(file)).collect::<Result<Vec<_>>>()?;
         let mut written = written.iter().map(Vec::as_slice);
-        let entries =
-            unchanged.iter().filter_map(|entry| entry.as_ref().map(IndexEntry::bytes).or_else(|| written.next()));
+        let entries = unchanged.iter().filter_map(|entry| entry.or_else(|| written.next()));
         index.write_subset(&self.index(), entries).map(drop)
     }
 }

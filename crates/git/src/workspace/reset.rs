@@ -54,7 +54,7 @@ impl Workspace {
     /// Like [`Workspace::reset`] to `files`, a tree or a commit; but git inside the workspace sees `head` as HEAD.
     pub fn reset_with_change(&self, head: &Oid, files: &Oid, shown: ShowChangesAs) -> Result<ResetResult> {
         let lock = self.lock()?;
-        let tracked = self.repo.listing(files)?;
+        let tracked = self.repo.tracked_files(files)?;
         let gitlinks: Vec<TreeEntry> = tracked.iter().filter(|file| file.mode == Mode::Gitlink).cloned().collect();
         let submodules = self.repo.submodules(files, &gitlinks)?;
         let mut record = LastReset::new(files.clone(), self.conversion_hash(&tracked)?, gitlinks);

@@ -88,7 +88,7 @@ impl Workspace {
             return Ok(Some(HashSet::new()));
         }
         let listed = self.git(lock, &self.dir.join(INNER_INDEX)).args(["ls-files", "-z"]).output()?;
-        let (listed, tracked) = match (listed.success(), self.repo.listing(&record.files)) {
+        let (listed, tracked) = match (listed.success(), self.repo.tracked_files(&record.files)) {
             (Ok(listed), Ok(tracked)) => (listed, tracked),
             (Err(error), _) | (_, Err(error)) => {
                 warn!(dir = ?self.dir, %error, "could not read what was staged in the workspace; ignoring it");

@@ -28,7 +28,7 @@ impl Workspace {
         if stashes.is_empty() {
             return Ok(Vec::new());
         }
-        let now = self.repo.listing(tree)?;
+        let now = self.repo.tracked_files(tree)?;
         let entry_now = |path: &Path| listing::find(&now, path).map(|entry| (entry.mode, entry.oid.clone()));
         let mut edits: BTreeMap<Vec<u8>, Option<ModeAndOid>> = BTreeMap::new();
         // Oldest first, so that the newest stash of a file wins.
@@ -42,18 +42,16 @@ impl Workspace {
                 }
             }
             // `git stash -u` keeps new files in a third parent.
-            let untracked = match parents.get(2) {
-                Some(commit) => self.repo.tracked_files(commit)?,
-                None => Vec::new(),
-            };
+            let Some(third) = parents.get(2) else { continue };
+            let untracked = self.repo.tracked_files(third)?;
             let paths: Vec<_> = untracked.iter().map(|file| file.path.clone()).collect();
             let ignored = index::ignored(self.git(&self.lock()?, &self.index()), &paths)?;
-            for file in untracked {
+            for file in untracked.iter() {
                 let is_provided = self.configured.copies(&file.path)
                     || self.configured.keeps(&file.path)
                     || self.is_layered(&file.path);
                 if !is_provided && !ignored.contains(&file.path) && entry_now(&file.path).is_none() {
-                    edits.insert(bytes_of(&file.path).to_vec(), Some((file.mode, file.oid)));
+                    edits.insert(bytes_of(&file.path).to_vec(), Some((file.mode, file.oid.clone())));
                 }
             }
         }

@@ -29,8 +29,9 @@ const MAX_THREADS: usize = 8;
 /// How a workspace's files differ from an index.
 pub(super) struct StatusScan<'a> {
     pub(super) index: &'a IndexFile,
-    /// Each entry of the index, and whether its file has changed.
-    pub(super) entries: Vec<(IndexEntry<'a>, FileState)>,
+    entries: Vec<IndexEntry<'a>>,
+    /// For each of `entries`, whether its file has changed.
+    states: Vec<FileState>,
     /// The paths on disk that are not in the index, apart from the workspace's own `.git`. A directory counts as one
     /// path.
     pub(super) untracked: Vec<PathBuf>,
@@ -80,18 +81,19 @@ impl<'a> StatusScan<'a> {
     }
 
     fn try_scan(root: &Path, index: &'a IndexFile) -> Result<Self, ScanError> {
-        let stored = index.entries().ok_or(ScanError::BrokenIndex)?;
+        let entries = index.entries().ok_or(ScanError::BrokenIndex)?;
         require_accessible_directory(root, &root.symlink_metadata()?)?;
-        let entries = stored.iter().map(|entry| (*entry, FileState::Touched)).collect();
-        let mut scan = StatusScan { index, entries, untracked: Vec::new(), case_changes: CaseChanges::default() };
-        let mut level = vec![Directory { entries: 0..stored.len(), prefix_len: 0 }];
+        let states = vec![FileState::Touched; entries.len()];
+        let mut level = vec![Directory { entries: 0..entries.len(), prefix_len: 0 }];
+        let mut scan =
+            StatusScan { index, entries, states, untracked: Vec::new(), case_changes: CaseChanges::default() };
         while !level.is_empty() {
             let scan_one = |directory: &Directory, findings: &mut ThreadFindings| {
-                scan_directory(root, index, &stored, directory, findings)
+                scan_directory(root, index, &scan.entries, directory, findings)
             };
             for findings in scan_in_parallel(&std::mem::take(&mut level), scan_one)? {
                 for (at, state) in findings.present {
-                    scan.entries[at].1 = state;
+                    scan.states[at] = state;
                 }
                 scan.untracked.extend(findings.untracked);
                 scan.case_changes.renamed.extend(findings.case_changes.renamed);
@@ -104,9 +106,14 @@ impl<'a> StatusScan<'a> {
         if lacks_submodule { Err(ScanError::MissingSubmodule) } else { Ok(scan) }
     }
 
+    /// Each entry of the index, and whether its file has changed.
+    pub(super) fn entries(&self) -> impl Iterator<Item = (&IndexEntry<'a>, FileState)> {
+        self.entries.iter().zip(self.states.iter().copied())
+    }
+
     /// The entries whose files may have changed.
     pub(super) fn possibly_changed(&self) -> impl Iterator<Item = &IndexEntry<'a>> {
-        self.entries.iter().filter(|(_, state)| *state != FileState::Untouched).map(|(entry, _)| entry)
+        self.entries().filter(|(_, state)| *state != FileState::Untouched).map(|(entry, _)| entry)
     }
 }
 
@@ -114,7 +121,7 @@ fn require_accessible_directory(path: &Path, found: &fs::Metadata) -> Result<(),
     if found.is_dir() && found.mode() & 0o700 == 0o700 { Ok(()) } else { Err(ScanError::Inaccessible(path.to_owned())) }
 }
 
-/// Calls `look` for each directory of `level`, on as many threads as are useful. Returns what each thread found.
+/// Calls `scan_one` for each directory of `level`, on as many threads as are useful. Returns what each thread found.
 fn scan_in_parallel(
     level: &[Directory],
     scan_one: impl Fn(&Directory, &mut ThreadFindings) -> Result<(), ScanError> + Sync,
@@ -148,7 +155,7 @@ fn scan_in_parallel(
     })
 }
 
-/// Compares the files directly in `dir` with the index, whose entries are `all`, and adds what it finds to `seen`.
+/// Compares the files directly in `dir` with the index, whose entries are `all`, and adds what it finds to `findings`.
 fn scan_directory(
     root: &Path,
     index: &IndexFile,

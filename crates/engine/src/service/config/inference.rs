@@ -32,7 +32,7 @@ pub(super) fn with_files_of<T>(
     look: impl FnOnce(&dyn Fn(&str) -> Option<String>, &[String]) -> T,
 ) -> Result<T> {
     let files: Vec<_> =
-        repo.tracked_files(commit)?.into_iter().map(|entry| entry.path.to_string_lossy().into_owned()).collect();
+        repo.tracked_files(commit)?.iter().map(|entry| entry.path.to_string_lossy().into_owned()).collect();
     let read = |path: &str| {
         let blob =
             repo.read_files(commit, &[path], LARGEST_FILE).or_log("read a file to infer checks from")?.pop()??;
