@@ -1,7 +1,7 @@
 //! Infers the checks and the set-up from a commit, and puts them into a configuration that has no checks.
 
 use super::{problem, survey::StartNotes};
-use crate::{environment::Environment, error::Result, log::OrLog};
+use crate::{environment::Environment, error::Result, files::path_text, log::OrLog};
 use greenrail_core::cause::{Note, Warning};
 use greenrail_git::Repo;
 use greenrail_input::{Problem, config::skip_checks};
@@ -31,8 +31,7 @@ pub(super) fn with_files_of<T>(
     commit: &Oid,
     look: impl FnOnce(&dyn Fn(&str) -> Option<String>, &[String]) -> T,
 ) -> Result<T> {
-    let files: Vec<_> =
-        repo.tracked_files(commit)?.iter().map(|entry| entry.path.to_string_lossy().into_owned()).collect();
+    let files: Vec<_> = repo.tracked_files(commit)?.iter().map(|entry| path_text(&entry.path)).collect();
     let read = |path: &str| {
         let blob =
             repo.read_files(commit, &[path], LARGEST_FILE).or_log("read a file to infer checks from")?.pop()??;
