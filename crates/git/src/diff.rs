@@ -252,7 +252,7 @@ impl Repo {
     }
 
     fn raw_diff(&self, from: &Oid, to: &Oid, pool: &ProcessPool, renames: &str) -> Result<Vec<Difference>> {
-        let trees = format!("{} {}", self.tree_of(from)?, self.tree_of(to)?);
+        let trees = format!("{} {}", self.tree_id(from)?, self.tree_id(to)?);
         let command = || self.diff_tree().args(["--stdin", "--raw", "-z", "--no-abbrev", renames]);
         // Git echoes a line that names no object. The line `over` therefore marks the end of the answer.
         pool.request(command, format!("{trees}\nover\n").as_bytes(), |answer| {

@@ -133,13 +133,18 @@ impl Repo {
     pub(crate) fn write_object(&self, kind: ObjectKind, content: &[u8]) -> Result<Oid> {
         let file = tempfile::NamedTempFile::new().and_then(|mut file| file.write_all(content).map(|()| file));
         let file = file.cannot("write a file in", &std::env::temp_dir())?;
+        self.store_file(kind, file.path())
+    }
+
+    /// Like [`Repo::write_object`], with the bytes of the file at this absolute path.
+    pub(crate) fn store_file(&self, kind: ObjectKind, file: &Path) -> Result<Oid> {
         let writers = match kind {
             ObjectKind::Blob => &self.batch_processes().write_blobs,
             ObjectKind::Tree => &self.batch_processes().write_trees,
             ObjectKind::Commit => &self.batch_processes().write_commits,
         };
         let command = || self.git().args(["hash-object", "-w", "--no-filters", "--stdin-paths", "-t", kind.name()]);
-        let request = [quoted(bytes_of(file.path())), vec![b'\n']].concat();
+        let request = [quoted(bytes_of(file)), vec![b'\n']].concat();
         Ok(Oid::from_output(&writers.request(command, &request, |answer| field(answer, b'\n'))?)?)
     }
 

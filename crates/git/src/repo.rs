@@ -1,9 +1,10 @@
 //! [`Repo`], the handle to a user's repository: finding it, resolving revisions, and building git commands for it.
 
 use std::{
+    collections::HashMap,
     path::{Path, PathBuf},
     process::Command,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
 use crate::{
@@ -22,6 +23,8 @@ use greenrail_types::{checkout::UserRefs, ids::Oid};
 pub(crate) type GitVersion = (u32, u32);
 
 const OLDEST_GIT: GitVersion = (2, 39);
+
+const MOST_KNOWN_TREES: usize = 256;
 
 /// A user's repository, seen from one of its checkouts. Cheap to clone. Its configuration is read once.
 #[derive(Clone, Debug)]
@@ -48,6 +51,8 @@ struct SharedState {
     user_refs: OnceLock<UserRefs>,
     batch_processes: BatchProcesses,
     last_listing: LastListing,
+    /// The trees of the commits that were last asked about.
+    known_trees: Mutex<HashMap<Oid, Oid>>,
 }
 
 /// The pools of long-lived git processes, one for each kind of request.
@@ -60,6 +65,7 @@ pub(crate) struct BatchProcesses {
     pub(crate) compare: ProcessPool,
     pub(crate) find_renames: ProcessPool,
     pub(crate) update_refs: ProcessPool,
+    pub(crate) read_attributes: ProcessPool,
 }
 
 /// The commit that a revision names.
@@ -132,6 +138,7 @@ impl Repo {
             user_refs: OnceLock::new(),
             batch_processes: BatchProcesses::default(),
             last_listing: LastListing::default(),
+            known_trees: Mutex::default(),
         };
         Ok(Repo { shared: Arc::new(shared), prompts: Prompts::Never })
     }
@@ -216,6 +223,21 @@ impl Repo {
         self.peel(commit, ObjectKind::Tree)
     }
 
+    /// Like [`Repo::tree_of`], but it may answer from memory, so it does not show that the tree still exists.
+    pub(crate) fn tree_id(&self, commit: &Oid) -> Result<Oid> {
+        let known = || self.shared.known_trees.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(tree) = known().get(commit) {
+            return Ok(tree.clone());
+        }
+        let tree = self.tree_of(commit)?;
+        let mut known = known();
+        if known.len() > MOST_KNOWN_TREES {
+            known.clear();
+        }
+        known.extend([(commit.clone(), tree.clone()), (tree.clone(), tree.clone())]);
+        Ok(tree)
+    }
+
     /// Whether `ancestor` is in the history of `descendant`. A commit counts as its own ancestor.
     pub fn is_ancestor(&self, ancestor: &Oid, descendant: &Oid) -> Result<bool> {
         Ok(ancestor == descendant
@@ -247,9 +269,14 @@ impl Repo {
 
     /// A command that sees no checkout, so that no `.gitattributes` file affects it. The object directory serves as an
     /// empty work tree.
-    pub(crate) fn git_on_objects<'a>(&self) -> Git<'a> {
+    pub(crate) fn git_without_files<'a>(&self) -> Git<'a> {
         let objects = self.objects_dir();
-        self.git_in(&objects, &objects.join("no-index")).settings(&["core.attributesFile=/dev/null"])
+        self.git_in(&objects, &objects.join("no-index"))
+    }
+
+    /// Like [`Repo::git_without_files`], and without the user's own attributes.
+    pub(crate) fn git_on_objects<'a>(&self) -> Git<'a> {
+        self.git_without_files().settings(&["core.attributesFile=/dev/null"])
     }
 
     pub fn with_prompts(self, prompts: Prompts) -> Self {

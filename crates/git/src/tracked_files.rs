@@ -17,7 +17,7 @@ use crate::{
 impl Repo {
     /// Every file, link and gitlink of a commit or tree, in git's order.
     pub fn tracked_files(&self, commit: &Oid) -> Result<Listing> {
-        let tree = self.tree_of(commit)?;
+        let tree = self.tree_id(commit)?;
         let mut last = self.last_listing().0.lock().unwrap_or_else(PoisonError::into_inner);
         let listing = match last.take() {
             Some((cached_tree, listing)) if cached_tree == tree => listing,

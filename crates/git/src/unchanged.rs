@@ -91,7 +91,7 @@ impl Repo {
 
 /// The blob id of a file's bytes, with no conversion. `like` is any id from the repository, and selects SHA-1 or
 /// SHA-256.
-fn blob_id(path: &Path, like: &Oid) -> Result<Oid> {
+pub(crate) fn blob_id(path: &Path, like: &Oid) -> Result<Oid> {
     let id = if like.raw_len() == Sha1::output_size() { hash::<Sha1>(path) } else { hash::<Sha256>(path) };
     id.cannot("read", path)
 }

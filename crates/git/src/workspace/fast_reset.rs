@@ -1,7 +1,7 @@
 //! The fast way to reset a workspace that has been used before: only the files that differ from the target tree are
 //! removed and written again. `reset.rs` falls back to a full checkout if this is not possible.
 
-use super::{Workspace, status_scan::StatusScan};
+use super::{Workspace, status_scan::StatusScan, verbatim::may_be_special_to_git};
 use crate::{
     Mode, Result, TreeEntry,
     error::IoContext,
@@ -67,15 +67,6 @@ impl<'a> ResetPlan<'a> {
     }
 }
 
-/// Whether a path must be left to git's full checkout. Git checks each path that enters an index for the many spellings
-/// of `.git`, and the fast way skips that check. A `.gitattributes` file also changes how other files are written.
-fn may_be_special_to_git(path: &[u8]) -> bool {
-    path.split(|&byte| byte == b'/').any(|name| {
-        let folded: Vec<u8> = name.iter().filter(|byte| byte.is_ascii()).map(u8::to_ascii_lowercase).collect();
-        folded.starts_with(b".git") || folded.iter().any(|byte| matches!(byte, b'~' | b'\\'))
-    })
-}
-
 impl Workspace {
     /// Carries out the plan. Untracked files must have been removed already. The files and the index end up as `git
     /// read-tree -u --reset` would leave them.
@@ -89,7 +80,10 @@ impl Workspace {
                 files::remove_with_empty_parents(&self.dir, path)?;
             }
         }
-        if !to_write.is_empty() {
+        let has_link = to_write.iter().any(|(file, _)| file.mode == Mode::Symlink);
+        if !has_link && self.are_verbatim(to_write.iter().map(|(file, _)| file.path.as_path()))? {
+            to_write.iter().try_for_each(|(file, _)| self.write_verbatim(file))?;
+        } else if !to_write.is_empty() {
             index.write_subset_with_old_date(&self.draft_index(), to_write.iter().map(|(_, entry)| &entry[..]))?;
             self.git(lock, &self.draft_index()).args(["checkout-index", "--all", "--force"]).run()?;
         }

@@ -20,6 +20,7 @@ mod snapshot;
 mod staged;
 mod stash;
 mod status_scan;
+mod verbatim;
 
 use crate::{
     Error, Repo, Result,

@@ -15,7 +15,7 @@ use crate::{
     Error, Mode, Result,
     error::IoContext,
     files::{self, FileLock},
-    git_text::{literal_pathspec, nul_records, path_from},
+    git_text::{bytes_of, literal_pathspec, nul_records, path_from},
     index,
     index_file::{IndexEntry, IndexFile},
 };
@@ -119,7 +119,8 @@ impl Workspace {
         base: &Oid,
         rebuild_from: Option<&Oid>,
     ) -> Result<(Oid, Vec<PathBuf>)> {
-        let nested_repos = self.stage_edits(lock, record, base, self.edits(lock, record, rebuild_from)?)?;
+        let (work, nested_repos) = self.find_work(lock, record, base, self.edits(lock, record, rebuild_from)?)?;
+        self.stage(lock, &work)?;
         Ok((self.git(lock, &self.draft_index()).arg("write-tree").oid()?, nested_repos))
     }
 
@@ -148,9 +149,15 @@ impl Workspace {
         let draft = self.draft_index();
         index.write_subset_with_old_date(&draft, scan.possibly_changed().map(IndexEntry::bytes))?;
         let edits = self.list_edits(lock, record, &paths, &scan.case_changes, OnUnreadableDirectory::Fail)?;
-        let nested_repos = self.stage_edits(lock, record, base, edits)?;
+        let (work, nested_repos) = self.find_work(lock, record, base, edits)?;
+        // Git still follows a `.gitattributes` that set-up has deleted, since the draft index has it.
+        let has_changed_rules = paths.iter().any(|path| path.ends_with(".gitattributes"));
+        let stored = if has_changed_rules { None } else { self.store_verbatim(&work)? };
+        if stored.is_none() {
+            self.stage(lock, &work)?;
+        }
 
-        // The draft index now holds the new version of each changed path. A path that it lacks was deleted.
+        // Each changed path now has its new version in the draft index or in `stored`. Otherwise it was deleted.
         let updated = IndexFile::read(&draft, base);
         let Some(entries) = updated.as_ref().and_then(IndexFile::entries) else {
             return not_possible("the draft index cannot be read");
@@ -160,22 +167,32 @@ impl Workspace {
             let Some(mode) = entry.mode() else { return not_possible("an entry has an unknown mode") };
             edits.insert(entry.path, Some((mode, entry.oid())));
         }
+        edits.extend(work.iter().map(|path| bytes_of(path)).zip(stored.into_iter().flatten().map(Some)));
         Ok(Some((self.repo.edit_tree(&record.files, &Vec::from_iter(edits))?, nested_repos)))
     }
 
-    /// Puts the agent's work into the draft index, and returns the nested repositories that hold any of it.
-    fn stage_edits(&self, lock: &FileLock, record: &LastReset, base: &Oid, edits: Edits) -> Result<Vec<PathBuf>> {
-        let git = || self.git(lock, &self.draft_index());
-        index::drop_entries(git(), &edits.placeholders)?;
+    /// The paths of the agent's work, and the nested repositories that hold any of it.
+    fn find_work(
+        &self,
+        lock: &FileLock,
+        record: &LastReset,
+        base: &Oid,
+        edits: Edits,
+    ) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+        index::drop_entries(self.git(lock, &self.draft_index()), &edits.placeholders)?;
         let work = self.agents_work(lock, record, base, &edits)?;
+        let mut nested_repos = edits.nested_repos;
+        nested_repos.retain(|repo| work.iter().any(|path| path.starts_with(repo)));
+        Ok((work, nested_repos))
+    }
+
+    /// Puts the files at these paths into the draft index.
+    fn stage(&self, lock: &FileLock, work: &[PathBuf]) -> Result<()> {
         // Git stores a file as it is if its filter fails. In the sandbox, a filter that encrypts may lack its key.
         let filters = self.confine.iter().flat_map(|_| self.repo.config().filters());
         let cleaning = filters.filter(|(_, step, _)| *step != "smudge");
         let required: Vec<_> = cleaning.map(|(name, ..)| format!("filter.{name}.required=true")).collect();
-        index::update_from_disk(|| git().settings(&required), &self.dir, &work)?;
-        let mut nested_repos = edits.nested_repos;
-        nested_repos.retain(|repo| work.iter().any(|path| path.starts_with(repo)));
-        Ok(nested_repos)
+        index::update_from_disk(|| self.git(lock, &self.draft_index()).settings(&required), &self.dir, work)
     }
 
     /// Makes a new draft index, from the last reset's index or from the tree `rebuild_from`, and lists the files that

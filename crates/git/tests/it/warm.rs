@@ -72,6 +72,37 @@ fn snapshots_and_resets_agree_with_plain_git() {
 }
 
 #[test]
+fn a_warm_workspace_converts_files_wherever_the_rule_comes_from() {
+    for rule in [
+        "echo '*.txt text eol=crlf' >.gitattributes",
+        "echo '*.txt text eol=crlf' >d/.gitattributes",
+        "mkdir -p .git/info; echo '*.txt text eol=crlf' >.git/info/attributes",
+        "echo '*.txt text eol=crlf' >rules; git config core.attributesFile rules",
+        "git config core.autocrlf true",
+    ] {
+        let f = Fixture::new(&format!("mkdir d; echo one >d/a.txt; {rule}"));
+        let workspace = f.workspace(&[], &[]);
+        // Git checks out everything at first, and while a file of rules is as new as the index.
+        crate::fixture::eventually(|| {
+            sh(&f.top, "rm -f work/d/a.txt");
+            workspace.reset(&f.head()).is_ok() && f.sh("grep -c TREE ../state/index || :") == "0"
+        });
+        assert_eq!(sh(workspace.dir(), "wc -c <d/a.txt").trim(), "5", "{rule}");
+        sh(workspace.dir(), r"printf 'two\r\n' >d/b.txt");
+        let tree = f.save(&workspace, &f.head(), PIN).unwrap().tree;
+        assert_eq!(f.sh(&format!("git cat-file -s {tree}:d/b.txt")), "4", "{rule}");
+    }
+}
+
+#[test]
+fn a_file_system_without_modes_changes_none() {
+    let f = Fixture::new("touch run; chmod +x run");
+    f.sh("git config core.fileMode false");
+    let tree = f.attempt(&f.workspace(&[], &[]), "echo edit >run; chmod -x run").tree;
+    assert!(f.sh(&format!("git ls-tree {tree}")).starts_with("100755 "));
+}
+
+#[test]
 fn merges_of_separate_files_agree_with_plain_git() {
     let f = Fixture::new("mkdir d; seq 9 >d/a; seq 20 >d/b; touch c");
     let repo = f.repo();
