@@ -13,7 +13,8 @@ use std::{
 };
 
 use rustix::process::{
-    DumpableBehavior, Signal, getegid, geteuid, set_dumpable_behavior, set_parent_process_death_signal, setpgid,
+    DumpableBehavior, Pid, Signal, WaitId, WaitIdOptions, WaitOptions, getegid, geteuid, set_dumpable_behavior,
+    set_parent_process_death_signal, setpgid, waitid, waitpid,
 };
 
 use super::{cannot, check};
@@ -66,7 +67,7 @@ pub(super) fn enter(ids: &IdMaps, build: impl FnOnce() -> io::Result<()>) -> io:
     if init != 0 {
         ids.write_for(init).map_err(cannot("map the user into a namespace"))?;
         tell_mapped.write_all(&[0])?;
-        end_as_the_program(status);
+        end_as_the_program(init, status);
     }
 
     drop(tell_mapped);
@@ -114,17 +115,28 @@ fn reap_until_alone(program: i64, mut tell_status: PipeWriter) -> ! {
         if ended == program {
             // The outer process ends now, and the program's children may still be writing their output.
             let _ = set_parent_process_death_signal(None);
-            let _ = tell_status.write_all(&status.to_ne_bytes());
+            let _ = tell_status.write_all(&[&status.to_ne_bytes()[..], &[u8::from(is_alone())]].concat());
         }
     }
 }
 
+/// Whether this process has no child, living or dead.
+fn is_alone() -> bool {
+    waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_err()
+}
+
 /// The rest of the outer process's life.
-fn end_as_the_program(mut status: PipeReader) -> ! {
+fn end_as_the_program(init: i64, mut status: PipeReader) -> ! {
     close_all_except(status.as_raw_fd());
-    let mut bytes = [0; 4];
+    let mut message = [0; 5];
+    let was_read = status.read_exact(&mut message);
+    let [bytes @ .., is_alone] = message;
     // Without a status the init was killed, and the program with it.
-    let status = status.read_exact(&mut bytes).map_or(libc::SIGKILL, |()| i32::from_ne_bytes(bytes));
+    let status = was_read.map_or(libc::SIGKILL, |()| i32::from_ne_bytes(bytes));
+    // An init that is alone ends at once. If it outlived this process, the supervisor would search the machine for it.
+    if is_alone == 1 {
+        let _ = waitpid(Pid::from_raw(init as i32), WaitOptions::empty());
+    }
     if libc::WIFSIGNALED(status) {
         let signal = libc::WTERMSIG(status);
         let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
