@@ -107,7 +107,7 @@ fn answer_hook(policy: &OsStr) -> ExitCode {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use std::path::PathBuf;
+    use std::{path::PathBuf, process::Command};
 
     /// The worker's tests start this one as their supervisor, with a call's folder as the last argument.
     #[test]
@@ -115,7 +115,15 @@ mod tests {
         let call = std::env::args_os().next_back().map(PathBuf::from).filter(|dir| dir.is_absolute() && !dir.is_file());
         match call {
             Some(dir) => assert_eq!(supervise(&dir), ExitCode::SUCCESS),
-            None => assert_eq!(supervise(tempfile::tempdir().unwrap().path()), ExitCode::FAILURE),
+            None => {
+                let launcher = crate::self_command::supervisor().unwrap();
+                let dir = tempfile::tempdir().unwrap();
+                let ended = Command::new(&launcher[0]).args(&launcher[1..]).arg(dir.path()).output().unwrap();
+                assert!(
+                    String::from_utf8_lossy(&ended.stderr).contains("cannot read from stdin the call"),
+                    "{ended:?}"
+                );
+            }
         }
     }
 

@@ -10,7 +10,6 @@ use crate::{
 use std::{
     ffi::{OsStr, OsString},
     io::{self, PipeReader, Read, Write},
-    os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{ChildStdin, Command, Stdio},
     sync::mpsc::{self, Receiver, Sender},
@@ -38,25 +37,20 @@ pub struct WaitingSupervisor {
 }
 
 impl WaitingSupervisor {
-    /// Starts the process in a session of its own. This happens on another thread, so the caller does not wait for it.
+    /// Starts the process. This happens on another thread, so the caller does not wait for it.
+    ///
+    /// The supervisor starts its own session, and sets its own limits. A `pre_exec` would need a fork, which holds up all
+    /// our threads. So Ctrl-C can still end a supervisor in its first moments, before it has changed anything.
     pub(crate) fn launch(launcher: &[impl AsRef<OsStr>], dir: PathBuf) -> Result<Self> {
         let program = Path::new(launcher.first().map_or(OsStr::new(""), AsRef::as_ref));
         let mut command = Command::new(program);
         command.args(launcher.iter().skip(1)).arg(&dir).env_clear();
-        open_files::restore_in(&mut command);
+        // Whoever started us may have left descriptors open, and be waiting for them to close.
+        greenrail_os::pass_only_standard_streams(&mut command);
         let (sender, spawned) = mpsc::channel();
         let launch = || {
             let (answer, writer) = io::pipe()?;
             command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
-            // SAFETY: the closure makes only system calls, which are safe between fork and exec.
-            unsafe {
-                command.pre_exec(|| {
-                    rustix::process::setsid()?;
-                    // Whoever started us may have left descriptors open, and be waiting for them to close.
-                    greenrail_os::close_others_on_exec();
-                    Ok(())
-                });
-            }
             let dir = dir.clone();
             threads::spawn("supervisor-wait", move || spawn_and_wait(command, sender, &dir))?;
             io::Result::Ok(answer)
@@ -75,7 +69,8 @@ impl WaitingSupervisor {
     ) -> Result<StartResult> {
         layout::create_private_dir(&self.dir)?;
         let env = env.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-        let handoff = Handoff { spec: spec.clone(), env, secrets: secrets.to_vec() };
+        let handoff =
+            Handoff { spec: spec.clone(), env, secrets: secrets.to_vec(), open_files: open_files::users_limit() };
         let handoff = serde_json::to_vec(&handoff).cannot("describe the call in", &self.dir)?;
         let message = self.hand_over(&handoff).cannot("start the supervisor", &self.program)?;
         if message.ends_with(layout::CLAIMED) {

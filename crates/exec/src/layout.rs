@@ -36,6 +36,8 @@ pub(crate) struct Handoff {
     pub(crate) spec: Spec,
     pub(crate) env: Vec<(OsString, OsString)>,
     pub(crate) secrets: Vec<String>,
+    /// The limit on open files that the program gets.
+    pub(crate) open_files: Option<u64>,
 }
 
 /// What a supervisor prints when it has taken the call. If the call already has a supervisor, it prints nothing.

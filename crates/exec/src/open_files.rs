@@ -1,7 +1,7 @@
 //! The limit on open files (`ulimit -n`). greenrail raises it for itself, because each job needs several, and restores
 //! the user's own limit for the programs that it starts.
 
-use std::{os::unix::process::CommandExt, process::Command, sync::OnceLock};
+use std::{io, os::unix::process::CommandExt, process::Command, sync::OnceLock};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::debug;
@@ -37,9 +37,19 @@ pub fn limit() -> u64 {
     getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
+/// The soft limit that the user has set. `None` means no limit.
+pub(crate) fn users_limit() -> Option<u64> {
+    ORIGINAL_LIMIT.get().copied().unwrap_or_else(|| getrlimit(Resource::Nofile)).current
+}
+
+/// Sets this process's soft limit.
+pub(crate) fn set_limit(current: Option<u64>) -> io::Result<()> {
+    Ok(setrlimit(Resource::Nofile, Rlimit { current, ..getrlimit(Resource::Nofile) })?)
+}
+
 /// Makes `command` start with the user's own limit, because a program that uses `select` can break under a higher one.
 pub fn restore_in(command: &mut Command) -> &mut Command {
     let Some(&original) = ORIGINAL_LIMIT.get() else { return command };
-    // SAFETY: the closure makes one system call, which is safe between fork and exec.
-    unsafe { command.pre_exec(move || Ok(setrlimit(Resource::Nofile, original)?)) }
+    // SAFETY: the closure makes only system calls, which are safe between fork and exec.
+    unsafe { command.pre_exec(move || set_limit(original.current)) }
 }

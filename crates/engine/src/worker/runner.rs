@@ -172,11 +172,13 @@ impl<'a> WorkspaceRunner<'a> {
         let spec = &spec;
         let Environment { variables, secrets, .. } = environment;
         debug!(program = spec.argv.first(), dir = ?spec.cwd, sandboxed = spec.sandbox.is_some(), "starting a program");
-        let standby = self.standby.borrow_mut().take_if(|(dir, _)| dir == call.dir());
-        // A supervisor that has waited through a long set-up may have been killed meanwhile. Then a new one is started.
-        if standby.is_none_or(|(_, standby)| {
-            standby.start(spec, &variables, &secrets).or_log("use the waiting supervisor").is_none()
-        }) {
+        let supervisor = match self.standby.borrow_mut().take_if(|(dir, _)| dir == call.dir()) {
+            Some((_, standby)) => standby,
+            None => call.launch_supervisor(&self_command::supervisor()?)?,
+        };
+        // It may have been killed, by Ctrl-C as it started or during a long set-up. Then a new one is started.
+        if supervisor.start(spec, &variables, &secrets).or_log("use the first supervisor").is_none() {
+            self.job.control.fail_if_stopped()?;
             call.start(&self_command::supervisor()?, spec, variables, &secrets)?;
         }
         Ok(())

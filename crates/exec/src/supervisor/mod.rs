@@ -12,6 +12,7 @@ use crate::{
     EndReason, Masker, Monitor, Spec,
     error::{IoContext, Result},
     layout::{self, CallIdentity, Handoff},
+    open_files,
 };
 use std::{
     fmt::Display,
@@ -22,6 +23,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use rustix::process::{getpid, setsid};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 use tracing::debug;
@@ -36,14 +38,17 @@ pub fn supervise<E: Display>(
     dir: &Path,
     make_monitor: impl FnOnce(&Spec, &[String]) -> std::result::Result<Box<dyn Monitor>, E>,
 ) -> Result<()> {
-    let handoff: Handoff = serde_json::from_reader(io::stdin().lock()).cannot("read from stdin the call for", dir)?;
+    setsid().cannot("start a session for", dir)?;
+    let handoff = io::read_to_string(io::stdin()).and_then(|text| Ok(serde_json::from_str::<Handoff>(&text)?));
+    let handoff = handoff.cannot("read from stdin the call for", dir)?;
+    open_files::set_limit(handoff.open_files).cannot("limit the open files of", dir)?;
     let masker = Masker::new(&handoff.secrets);
     // Do all that can fail before claiming the call. Until then the coordinator still sees an error, and may try again.
     let events = events::EventSources::new(dir)?;
     let recorder = recorder::Recorder::create(dir, &handoff.spec, masker.clone())?;
     let spec = draft_spec(dir, &handoff.spec, &masker).cannot("write the spec in", dir)?;
     let token = format!("{:016x}", RandomState::new().hash_one(SystemTime::now()));
-    let identity = CallIdentity { pid: rustix::process::getpid().as_raw_pid(), token };
+    let identity = CallIdentity { pid: getpid().as_raw_pid(), token };
     let Some(_lock) = claim(dir, &identity)? else { return Ok(()) };
     spec.persist(dir.join(layout::SPEC)).cannot("write the spec in", dir)?;
     detach().cannot("detach the supervisor of", dir)?;

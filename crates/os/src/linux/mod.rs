@@ -64,9 +64,9 @@ pub fn wait_for_fifos(fifos: &[BorrowedFd<'_>], timeout: Option<Duration>) -> io
     unix::poll_for_input(fifos, timeout)
 }
 
-/// Makes the next `exec` close every descriptor except stdin, stdout and stderr. This is safe to call between fork and
-/// exec, so it must not log.
-pub fn close_others_on_exec() {
+/// Keeps `command` from inheriting any descriptor but stdin, stdout and stderr. Those that we open are closed on `exec`
+/// anyway, so on Linux it is enough to mark, in this process, those that we have inherited. That needs no fork.
+pub fn pass_only_standard_streams(_command: &mut Command) {
     // SAFETY: this only sets a flag on descriptors.
     if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
         unix::close_low_descriptors_on_exec();

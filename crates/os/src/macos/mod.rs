@@ -89,8 +89,14 @@ pub fn is_marked(_pid: i32) -> Option<bool> {
     Some(false)
 }
 
-pub fn close_others_on_exec() {
-    unix::close_low_descriptors_on_exec();
+/// A new pipe is not closed on `exec` from its first moment, so the descriptors must be marked after the fork.
+pub fn pass_only_standard_streams(command: &mut Command) {
+    let mark = || {
+        unix::close_low_descriptors_on_exec();
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls, which are safe between fork and exec.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, mark) };
 }
 
 pub fn keep_awake_command(_why: &str) -> Command {
