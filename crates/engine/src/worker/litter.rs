@@ -41,7 +41,8 @@ impl WorkspaceRunner<'_> {
     ) -> Result<Snapshot> {
         let repo = &self.job.shared.repo;
         let saver = self.saver(base, inspection)?;
-        let mut added = repo.changes(base, &files.tree)?;
+        let changes = repo.changes(base, &files.tree)?;
+        let mut added = changes.clone();
         added.retain(|change| change.status == FileChangeStatus::Added && change.kind == FileKind::File);
         let litter = self.litter_among(&added, base, inspection)?;
         let mut untracked = Vec::new();
@@ -54,7 +55,7 @@ impl WorkspaceRunner<'_> {
             }
         }
         if litter.is_empty() && untracked.is_empty() {
-            return saver.save(files, save_as);
+            return saver.save_with_changes(files, changes, save_as);
         }
         let tree = repo.with_files(&files.tree, litter.iter().chain(&untracked).map(|path| (*path, None)))?;
         let mut work = saver.save(WorkspaceSnapshot { tree, ..files.clone() }, save_as)?;

@@ -48,7 +48,7 @@ pub(crate) fn parts(job_dir: &Path) -> Vec<Part> {
     let part = |dir: std::path::PathBuf| {
         let name = dir.file_name()?.to_str()?.to_owned();
         let (_, kind) = kinds.into_iter().find(|(prefix, _)| name.starts_with(prefix))?;
-        let call = exec::SupervisedCall::at(dir);
+        let call = exec::SupervisedCall::at(dir.is_dir().then_some(dir)?);
         (call.state().or_log("read the state of a program")? != CallState::NotStarted).then_some(Part {
             kind,
             name,

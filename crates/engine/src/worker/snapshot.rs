@@ -37,15 +37,35 @@ pub(super) struct Pinned {
 
 impl SnapshotSaver<'_> {
     pub(super) fn save(&self, files: git::WorkspaceSnapshot, save_as: &str) -> Result<Snapshot> {
-        describe(self, self.pin(files, save_as)?, save_as)
+        let changes = self.repo.changes(self.base, &files.tree)?;
+        self.save_with_changes(files, changes, save_as)
+    }
+
+    /// Like [`Self::save`], for a caller that has the changes from the base to `files` already.
+    pub(super) fn save_with_changes(
+        &self,
+        files: git::WorkspaceSnapshot,
+        changes: Vec<git::FileChange>,
+        save_as: &str,
+    ) -> Result<Snapshot> {
+        describe(self, self.pin_with_changes(files, changes, save_as)?, save_as)
+    }
+
+    pub(super) fn pin(&self, files: git::WorkspaceSnapshot, pin: &str) -> Result<Pinned> {
+        let changes = self.repo.changes(self.base, &files.tree)?;
+        self.pin_with_changes(files, changes, pin)
     }
 
     /// Commits the files, with new secrets removed, and points the ref `pin` at the commit. This is the only place
     /// where files from an agent, a hook or a person become a commit.
-    pub(super) fn pin(&self, files: git::WorkspaceSnapshot, pin: &str) -> Result<Pinned> {
+    fn pin_with_changes(
+        &self,
+        files: git::WorkspaceSnapshot,
+        mut changes: Vec<git::FileChange>,
+        pin: &str,
+    ) -> Result<Pinned> {
         let Self { repo, base, .. } = *self;
         let mut tree = files.tree;
-        let mut changes = repo.changes(base, &tree)?;
         let mut with_secrets = Vec::new();
         let mut bases = vec![base.clone()];
         if let Some(merges) = &self.inspection.merges {
