@@ -111,6 +111,21 @@ fn gc_says_what_it_would_drop_and_takes_only_old_runs() {
 }
 
 #[test]
+fn gc_shows_its_progress_through_many_runs() {
+    let world = green(WRITES);
+    world.json(&run_called(&world, "original"), 0);
+    assert_eq!(world.greenrail("gc --older-than 0").exits(0).stderr, "");
+    let copy = "WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 100)
+        INSERT INTO runs (id, repo, created, next_seq, summary)
+        SELECT 'copy-' || n, repo, created, next_seq, replace(summary, 'original', 'copy-' || n) FROM copies, runs;
+        INSERT INTO records (run, seq, version, json)
+        SELECT id, seq, version, replace(json, 'original', id) FROM runs, records WHERE run = 'original' AND id != run;";
+    rusqlite::Connection::open(world.state.join("store/store.db")).unwrap().execute_batch(copy).unwrap();
+    let progress = world.greenrail("gc --older-than 0").exits(0).stderr;
+    assert_eq!(progress, "Finding old runs: 100 of 101\nLooking at what would go: 100 of 101\n");
+}
+
+#[test]
 fn the_pool_is_kept_within_its_bound_and_links_are_never_followed() {
     let world = green(&format!(
         r#"{WRITES}; rm -f node_modules build; ln -s "$SHARED/modules" node_modules; ln -s "$SHARED/modules" build"#
