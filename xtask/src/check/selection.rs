@@ -33,8 +33,8 @@ pub(super) const RULES: &[(&str, Rule)] = &[
     // These tests need `setsid`, which macOS lacks.
     ("exec/tests/it", Rule::Except(&["recovery", "sandbox", "supervisor"])),
     ("os/src", Rule::Except(&["macos::sockets::tests::the_real_lsof_names_the_process"])),
-    // The other tests need the runners of other languages.
-    ("runners/tests/it", Rule::Only(&["cargo", "recorded", "reports"])),
+    // The other tests need a real test runner.
+    ("runners/tests/it", Rule::Only(&["recorded", "reports"])),
     // These tests need a PostgreSQL server.
     ("store/tests/it", Rule::Except(&["postgres"])),
 ];
