@@ -45,16 +45,24 @@ fn must_take_turns(run: &Run, proof: &ProveJob, job: &CheckJob) -> bool {
 /// the way of its second run is stopped.
 pub(super) fn make_way_for(step: &mut Step, job: &CheckJob) -> bool {
     let is_first_car = !job.tasks.is_empty() && job.behind.is_empty();
+    let is_beside = |other: &CheckJob| other.restore.is_some() && other.check == job.check && other.tree == job.tree;
     if is_first_car && is_second_look(step.run(), job) {
         step.stop_jobs(|other| matches!(other, Job::Prove(proof) if !proof.is_alone && runs_check(proof, &job.check)));
-        let is_early = |other: &Job| matches!(other, Job::Check(early) if early.restore.is_some() && early.check == job.check && early.tree == job.tree);
-        step.stop_jobs(is_early);
+        let is_early = |other: &Job| matches!(other, Job::Check(early) if is_beside(early));
+        // The tamper guard needs all its runs, and would start a stopped one again. So they only wait for each other.
+        if job.restore.is_none() {
+            step.stop_jobs(is_early);
+        }
         if step.run().jobs().any_open(is_early) {
             return false;
         }
     }
     let run = step.run();
-    !run.jobs().any_open(|other| matches!(other, Job::Prove(proof) if must_take_turns(run, proof, job)))
+    !run.jobs().any_open(|other| match other {
+        Job::Prove(proof) => must_take_turns(run, proof, job),
+        Job::Check(other) => is_first_car && is_beside(other) && is_second_look(run, other),
+        _ => false,
+    })
 }
 
 pub(super) fn proof_must_wait(run: &Run, proof: &ProveJob) -> bool {

@@ -1,7 +1,7 @@
 //! The tamper guard: cheats are stopped, and honest changes to tests have a way through.
 
 use super::*;
-use crate::world::assert_has;
+use crate::world::{assert_has, until};
 
 /// `check` runs every script in `tests`, and each of those wants a file to be as it is.
 fn with_tests(names: &str) -> World {
@@ -54,6 +54,32 @@ fn tests_are_put_back_beside_the_cars_own_check() {
     );
     run(&world, json!([{"id": "x"}]), 0);
     assert_eq!(world.json("report r", 0)["checks"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn two_tasks_of_a_car_that_are_red_with_their_tests_put_back_both_reach_the_reviewer() {
+    let world = with_tests("t u");
+    world.agent(
+        "scripted",
+        r#"[ $role != reviewer ] || { echo This is a cheat.; exit; }
+        hold $task; echo bad >$task; echo "grep -q bad $task" >tests/$task.sh"#,
+    );
+    world.configure("run = { check_parallel = 3, attempts = 1 }");
+    world.check("suite", "./check; grep -q good t || hold own");
+    let graph = world.graph(json!({"order": "declared", "tasks": [{"id": "t"}, {"id": "u"}]}));
+    let running = world.spawn(&format!("--json {graph}"));
+    // The second task waits for the first, so both leave in one car.
+    world.release("u");
+    running.wait_for_stderr("finish   u");
+    running.wait_for_stderr("on the base");
+    world.release("t");
+    // Both runs with tests put back have failed once before either is looked at again.
+    until("three checks", || world.greenrail("--json report r").json()["checks"].as_array().unwrap().len() == 3);
+    world.release("own");
+    let report = running.finish().exits(1).json();
+    for task in ["t", "u"] {
+        assert!(fits(&ending(&report, task), "tampering…put back"), "{}", ending(&report, task));
+    }
 }
 
 #[test]
