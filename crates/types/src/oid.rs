@@ -36,7 +36,8 @@ impl Oid {
 
     /// The id's bytes, as git's trees and index store them.
     pub fn raw(&self) -> impl Iterator<Item = u8> {
-        let value = |digit: u8| if digit > b'9' { digit - b'a' + 10 } else { digit - b'0' };
+        // A reset calls this for every file. A branch on random digits would be mispredicted half of the time.
+        let value = |digit: u8| (digit & 15) + 9 * (digit >> 6);
         self.0.as_bytes().as_chunks().0.iter().map(move |&[high, low]| value(high) << 4 | value(low))
     }
 
