@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::{
     ffi::OsString,
     fs::{DirBuilder, File, OpenOptions},
-    io::{self, BufRead, BufReader, ErrorKind, Write},
+    io::{self, BufRead, BufReader, BufWriter, ErrorKind},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::Path,
 };
@@ -84,9 +84,9 @@ pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 /// Writes `value` as JSON to a temporary file in `dir`. The caller renames it into place, so that no reader sees half
 /// of it.
 pub(crate) fn write_temp_json(dir: &Path, value: &impl Serialize) -> io::Result<NamedTempFile> {
-    let mut file = NamedTempFile::new_in(dir)?;
-    file.write_all(&serde_json::to_vec(value)?)?;
-    Ok(file)
+    let mut file = BufWriter::new(NamedTempFile::new_in(dir)?);
+    serde_json::to_writer(&mut file, value)?;
+    Ok(file.into_inner()?)
 }
 
 /// Reads a JSON Lines file while another process appends to it.

@@ -118,8 +118,8 @@ impl Masker {
     /// Masks every string value, so the shape of the JSON survives.
     pub fn mask_json(&self, value: &mut Value) {
         match value {
-            Value::String(text) => {
-                // An answer may be large, so the old text goes before the new one is made.
+            // An answer may be large, so it is copied only if it has a secret.
+            Value::String(text) if self.finder.as_ref().is_some_and(|finder| finder.is_match(&*text)) => {
                 let masked = self.mask_bytes(std::mem::take(text).as_bytes());
                 *text = String::from_utf8_lossy(&masked).into_owned();
             }
@@ -133,7 +133,7 @@ impl Masker {
                     self.mask_json(field);
                 }
             }
-            Value::Null | Value::Bool(_) | Value::Number(_) => {}
+            Value::Null | Value::Bool(_) | Value::Number(_) | Value::String(_) => {}
         }
     }
 

@@ -104,22 +104,22 @@ impl CallMeter {
     }
 
     /// Takes every event, also those that come after a stop: they were paid for too.
-    pub fn observe(&mut self, event: &AgentEvent) -> MeterDecision {
+    pub fn observe(&mut self, event: AgentEvent) -> MeterDecision {
         match event {
-            AgentEvent::Session(session) => self.session = Some(session.clone()),
+            AgentEvent::Session(session) => self.session = Some(session),
             AgentEvent::Turn => {
                 self.turns = self.turns.saturating_add(1);
                 self.enforce_turn_limit(self.turns.saturating_sub(TURNS_TO_ANSWER));
             }
-            AgentEvent::Tool(call) => self.record_tool_call(call),
+            AgentEvent::Tool(call) => self.record_tool_call(&call),
             AgentEvent::CommandEnd(end) if end.refused => self.forget_command(&end.command),
-            AgentEvent::Usage { tokens, cost } => self.spend.report(*tokens, *cost),
-            AgentEvent::TotalCost { cost } => self.spend.report_total(*cost),
-            AgentEvent::Answer { text } => self.answer = Some(text.clone()),
-            AgentEvent::Refusal(refusal) => self.stop(CallEnd::Refused(refusal.clone())),
-            AgentEvent::Error { crash } => self.error = Some(crash.clone()),
+            AgentEvent::Usage { tokens, cost } => self.spend.report(tokens, cost),
+            AgentEvent::TotalCost { cost } => self.spend.report_total(cost),
+            AgentEvent::Answer { text } => self.answer = Some(text),
+            AgentEvent::Refusal(refusal) => self.stop(CallEnd::Refused(refusal)),
+            AgentEvent::Error { crash } => self.error = Some(crash),
             AgentEvent::SessionLost => self.stop(CallEnd::SessionLost),
-            AgentEvent::UnreadableUsage { problem } => self.stop(CallEnd::Broken { problem: problem.clone() }),
+            AgentEvent::UnreadableUsage { problem } => self.stop(CallEnd::Broken { problem }),
             AgentEvent::CommandEnd(_)
             | AgentEvent::Retry { .. }
             | AgentEvent::Message { .. }

@@ -44,7 +44,7 @@ fn stopped_at(calls: impl Fn(u64) -> Vec<AgentEvent>) -> (u64, bool) {
     let mut meter = meter();
     for turn in 1..1000 {
         for event in [Turn].into_iter().chain(calls(turn)) {
-            if let MeterDecision::Stop(CallEnd::Exhausted { progress, .. }) = meter.observe(&event) {
+            if let MeterDecision::Stop(CallEnd::Exhausted { progress, .. }) = meter.observe(event) {
                 return (turn, progress);
             }
         }
@@ -55,7 +55,7 @@ fn stopped_at(calls: impl Fn(u64) -> Vec<AgentEvent>) -> (u64, bool) {
 fn cost(price: Option<Price>, events: &[AgentEvent]) -> Option<u64> {
     let mut meter = CallMeter::new(LIMITS, price, Amount::UNLIMITED);
     for event in events {
-        meter.observe(event);
+        meter.observe(event.clone());
     }
     meter.reading().usage.cost.map(|cost| cost.0)
 }
@@ -91,9 +91,9 @@ fn the_answering_turn_is_free_whichever_of_turn_and_tool_comes_first() {
     for events in [turn_first, tool_first] {
         let mut meter = meter();
         for event in events.iter().chain([&Turn]) {
-            assert_eq!(meter.observe(event), MeterDecision::GoOn);
+            assert_eq!(meter.observe(event.clone()), MeterDecision::GoOn);
         }
-        assert_eq!(meter.observe(&answer()), MeterDecision::Finished);
+        assert_eq!(meter.observe(answer()), MeterDecision::Finished);
         let outcome = meter.finish(ProcessEnding::Lingered, "");
         assert_eq!((outcome.end, outcome.answer.as_str()), (CallEnd::Finished, "done"));
     }
@@ -103,10 +103,10 @@ fn the_answering_turn_is_free_whichever_of_turn_and_tool_comes_first() {
 fn without_turns_there_is_only_the_clock() {
     let mut meter = meter();
     for _ in 0..500 {
-        assert_eq!(meter.observe(&shell("ls")), MeterDecision::GoOn);
+        assert_eq!(meter.observe(shell("ls")), MeterDecision::GoOn);
     }
     assert!(matches!(meter.finish(ProcessEnding::Deadline, "").end, CallEnd::Exhausted { progress: true, .. }));
-    meter.observe(&Turn);
+    meter.observe(Turn);
     assert!(matches!(meter.finish(ProcessEnding::Deadline, "").end, CallEnd::Exhausted { progress: false, .. }));
 }
 
@@ -119,8 +119,8 @@ fn events_outrank_the_exit_code() {
     assert_eq!(meter.finish(ProcessEnding::Exited(3), "boom\n").end, exited(ProcessExit::Code(3), "boom"));
     assert_eq!(meter.finish(ProcessEnding::Signaled(9), "").end, exited(ProcessExit::Signal(9), ""));
     let crash = Crash::CommandFailed { error: "broke".into() };
-    meter.observe(&AgentEvent::Error { crash: crash.clone() });
-    meter.observe(&answer());
+    meter.observe(AgentEvent::Error { crash: crash.clone() });
+    meter.observe(answer());
     assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, CallEnd::Crashed { crash });
     assert_eq!(meter.finish(ProcessEnding::Stopped, "").end, CallEnd::Stopped);
     let refusal = ProviderRefusal {
@@ -135,8 +135,8 @@ fn events_outrank_the_exit_code() {
         lasted: Millis(0),
     };
     let refused = CallEnd::Refused(refusal.clone());
-    assert_eq!(meter.observe(&AgentEvent::Refusal(refusal)), MeterDecision::Stop(refused.clone()));
-    meter.observe(&usage(2, None));
+    assert_eq!(meter.observe(AgentEvent::Refusal(refusal)), MeterDecision::Stop(refused.clone()));
+    meter.observe(usage(2, None));
     let outcome = meter.finish(ProcessEnding::Exited(0), "");
     assert_eq!((outcome.end, outcome.usage.tokens.input), (refused, 2));
 }
@@ -145,13 +145,13 @@ fn events_outrank_the_exit_code() {
 fn a_call_over_its_grant_waits_for_more_unless_it_has_answered() {
     let grant = |cost, tokens| Amount { cost: Money(cost), tokens };
     let mut meter = CallMeter::new(LIMITS, None, grant(10, 100));
-    assert_eq!(meter.observe(&usage(100, Some(10))), MeterDecision::GoOn);
-    assert_eq!(meter.observe(&usage(1, None)), MeterDecision::OverGrant);
+    assert_eq!(meter.observe(usage(100, Some(10))), MeterDecision::GoOn);
+    assert_eq!(meter.observe(usage(1, None)), MeterDecision::OverGrant);
     assert_eq!(meter.set_grant(grant(10, 200)), MeterDecision::GoOn);
     assert_eq!(meter.set_grant(grant(9, 200)), MeterDecision::OverGrant);
     assert_eq!(meter.reading().grant, grant(9, 200));
     assert_eq!(meter.finish(ProcessEnding::OverGrant, "").end, CallEnd::OverGrant);
-    assert_eq!(meter.observe(&answer()), MeterDecision::Finished);
+    assert_eq!(meter.observe(answer()), MeterDecision::Finished);
 }
 
 #[test]
@@ -169,7 +169,7 @@ fn a_reported_zero_stands_and_an_empty_report_is_none() {
     assert_eq!(cost(Some(PRICE), &[usage(10, Some(0)), bill(0)]), Some(0));
     assert_eq!(cost(None, &[bill(0), usage(10, Some(0))]), Some(0));
     let mut meter = meter();
-    meter.observe(&usage(0, None));
+    meter.observe(usage(0, None));
     assert_eq!(meter.reading().usage.reports, 0);
 }
 
@@ -177,10 +177,10 @@ fn a_reported_zero_stands_and_an_empty_report_is_none() {
 fn the_latest_commands_are_kept_with_both_ends() {
     let mut meter = meter();
     for n in 0..1000 {
-        meter.observe(&shell(n));
+        meter.observe(shell(n));
     }
-    meter.observe(&tool("read", "a.rs", None));
-    meter.observe(&shell(format!("cat {} && cargo test", "あ".repeat(100_000))));
+    meter.observe(tool("read", "a.rs", None));
+    meter.observe(shell(format!("cat {} && cargo test", "あ".repeat(100_000))));
     let commands = meter.finish(ProcessEnding::Exited(0), "").commands;
     assert_eq!((commands.len(), commands[0].as_str()), (KEPT_COMMANDS, "601"));
     let last = commands.last().unwrap();
@@ -192,7 +192,7 @@ fn a_command_that_the_gate_refused_is_no_evidence() {
     let mut meter = meter();
     for event in [shell("make"), shell("make deploy"), AgentEvent::CommandEnd(CommandEnd::refused("make deploy", "no"))]
     {
-        meter.observe(&event);
+        meter.observe(event);
     }
     assert_eq!(meter.finish(ProcessEnding::Exited(0), "").commands, ["make"]);
 }
@@ -200,10 +200,10 @@ fn a_command_that_the_gate_refused_is_no_evidence() {
 #[test]
 fn usage_that_cannot_be_read_outranks_the_answer() {
     let mut meter = meter();
-    meter.observe(&answer());
+    meter.observe(answer());
     let problem = Problem::Agent {
         problem: AgentProblem::UnreadableUsage { agent: AgentProgram::Codex, cause: UsageProblem::NoUsageRecord },
     };
-    meter.observe(&AgentEvent::UnreadableUsage { problem: problem.clone() });
+    meter.observe(AgentEvent::UnreadableUsage { problem: problem.clone() });
     assert_eq!(meter.finish(ProcessEnding::Exited(0), "").end, CallEnd::Broken { problem });
 }

@@ -103,9 +103,13 @@ impl AgentMonitor {
         let before = self.meter.reading();
         for event in self.notes.drain(..).map(|text| AgentEvent::Note { text }).chain(events) {
             let event = self.patience.observe(event, self.began.elapsed().into());
-            self.verdict = self.meter.observe(&event);
             let is_session = matches!(event, AgentEvent::Session(_));
-            let value = json!(Spooled::Event(event));
+            // An answer may be large, so it is kept only twice: in the spool and in the meter.
+            let spooled = Spooled::Event(event);
+            let value = json!(spooled);
+            if let Spooled::Event(event) = spooled {
+                self.verdict = self.meter.observe(event);
+            }
             if is_session {
                 spool.emit_essential(value)
             } else {
@@ -203,7 +207,11 @@ impl Monitor for AgentMonitor {
         };
         let events = self.parser.end(exit, &self.stderr);
         self.observe(events, spool);
-        json!(self.meter.finish(ending, &self.stderr))
+        let mut outcome = self.meter.finish(ending, &self.stderr);
+        let answer = std::mem::take(&mut outcome.answer);
+        let mut summary = json!(outcome);
+        summary["answer"] = answer.into();
+        summary
     }
 }
 
@@ -228,7 +236,7 @@ fn from_spool(call: &exec::SupervisedCall, limits: CallLimits) -> Result<CallOut
     let mut meter = CallMeter::new(limits, None, Amount::UNLIMITED);
     let mut usage = Default::default();
     call.spooled(|value| match serde_json::from_value(value) {
-        Ok(Spooled::Event(event)) => drop(meter.observe(&event)),
+        Ok(Spooled::Event(event)) => drop(meter.observe(event)),
         Ok(Spooled::Reading { reading, .. }) => usage = reading.usage,
         Ok(Spooled::HeldUp(_)) => {}
         Err(error) => debug!(%error, "cannot read a line from the supervisor"),

@@ -9,8 +9,9 @@ use crate::{
     wake::{self, WakeTopic},
 };
 use std::{
+    fmt,
     fs::File,
-    io::Write,
+    io::{BufWriter, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -59,23 +60,23 @@ impl Recorder {
 
     /// Moves the monitor's new values into the spool file.
     pub(super) fn spool(&mut self, spool: &mut Spool) -> Result<()> {
-        let mut lines = Vec::new();
+        let mut lines = BufWriter::new(&self.spool);
+        let mut has_grown = false;
         for mut entry in spool.entries.drain(..) {
             // A monitor may have decoded a secret, or read it from another file.
             self.masker.mask_json(&mut entry.value);
-            let start = lines.len();
-            writeln!(lines, "{}", entry.value).cannot("write the spool in", &self.dir)?;
             if !entry.essential {
-                let Some(room) = self.spool_room.checked_sub((lines.len() - start) as u64) else {
-                    lines.truncate(start);
+                let Some(room) = self.spool_room.checked_sub(line_length(&entry.value)) else {
                     self.spool_dropped += 1;
                     continue;
                 };
                 self.spool_room = room;
             }
+            writeln!(lines, "{}", entry.value).cannot("write the spool in", &self.dir)?;
+            has_grown = true;
         }
-        if !lines.is_empty() {
-            self.spool.write_all(&lines).cannot("write the spool in", &self.dir)?;
+        if has_grown {
+            lines.flush().cannot("write the spool in", &self.dir)?;
             wake::notify(&self.dir, WakeTopic::Spool);
         }
         Ok(())
@@ -114,6 +115,19 @@ impl Recorder {
             refused_hosts,
         }
     }
+}
+
+/// The bytes that a value takes in the spool. It may be large, so its text is never held as a whole.
+fn line_length(value: &Value) -> u64 {
+    struct Count(u64);
+    impl fmt::Write for Count {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0 += text.len() as u64;
+            Ok(())
+        }
+    }
+    let mut count = Count(0);
+    fmt::write(&mut count, format_args!("{value}\n")).map_or(u64::MAX, |()| count.0)
 }
 
 /// The last [`TAIL_BYTES`] of a stream.

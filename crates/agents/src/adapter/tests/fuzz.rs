@@ -81,7 +81,7 @@ pub(in crate::adapter) fn assert_sound(events: &[AgentEvent], seed: u64) {
     let mut meter = CallMeter::new(limits, Some(price), Amount::UNLIMITED);
     for event in events {
         let before = meter.reading().usage.tokens.total();
-        meter.observe(event);
+        meter.observe(event.clone());
         assert!(meter.reading().usage.tokens.total() >= before, "seed {seed}");
         let assert_one_line = |line: &str| {
             assert!(line.chars().count() < 700 && !line.contains(char::is_control), "seed {seed}: {line:?}");

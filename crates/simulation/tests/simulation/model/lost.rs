@@ -35,7 +35,7 @@ impl Harness {
     pub(crate) fn spend_while_lost(&mut self, id: JobId, output: u64) {
         let Some(lost) = self.lost_calls.get_mut(&id).filter(|lost| !lost.has_stopped_spending) else { return };
         let verdict =
-            lost.meter.observe(&AgentEvent::Usage { tokens: Tokens { output, ..Tokens::default() }, cost: None });
+            lost.meter.observe(AgentEvent::Usage { tokens: Tokens { output, ..Tokens::default() }, cost: None });
         lost.started = true;
         lost.has_stopped_spending = verdict == MeterDecision::OverGrant;
         self.oracle.on_spending(id, lost.meter.reading().usage.amount());

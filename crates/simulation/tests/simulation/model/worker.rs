@@ -87,7 +87,7 @@ impl Harness {
         assert!(!supervisor.paused, "a paused agent spends nothing");
         supervisor.started = true;
         let verdict =
-            supervisor.meter.observe(&AgentEvent::Usage { tokens: Tokens { output, ..Tokens::default() }, cost });
+            supervisor.meter.observe(AgentEvent::Usage { tokens: Tokens { output, ..Tokens::default() }, cost });
         let used = supervisor.meter.reading().usage.amount();
         self.oracle.on_spending(id, used);
         self.pass_on_reading(id, &verdict);
