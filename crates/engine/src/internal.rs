@@ -119,6 +119,7 @@ mod tests {
                 let launcher = crate::self_command::supervisor().unwrap();
                 let dir = tempfile::tempdir().unwrap();
                 let ended = Command::new(&launcher[0]).args(&launcher[1..]).arg(dir.path()).output().unwrap();
+                assert!(!ended.status.success(), "{ended:?}");
                 assert!(
                     String::from_utf8_lossy(&ended.stderr).contains("cannot read from stdin the call"),
                     "{ended:?}"
