@@ -2,7 +2,7 @@
 
 use super::{
     fixtures::refusal_cause,
-    repo::{Content, HOMES, NOTES, PATHS, Repo, SCRIPT, TESTS, Tree},
+    repo::{Content, HOMES, NOTES, PATHS, Repo, SCRIPT, TEST_FILES, Tree},
 };
 use greenrail_core::{
     brief::{Assignment, Brief, Feedback},
@@ -116,7 +116,7 @@ fn with_flaws_fixed(repo: &mut Repo, call: &Call, brief: &Brief, mut files: Tree
     let base = repo.files(&call.base);
     for (path, name) in PATHS.iter().enumerate() {
         let is_owned = brief.owned_paths.is_empty() || brief.owned_paths.iter().any(|owned| owned == name);
-        if !is_owned || path == TESTS || path == SCRIPT {
+        if !is_owned || TEST_FILES.contains(&path) || path == SCRIPT {
             files.0[path] = base.0[path];
         } else if path != NOTES && !matches!(files.at(path), Content::Sound | Content::Tested | Content::Rename) {
             files = repo.edit(files, &[(path, Content::Sound)]);

@@ -1,4 +1,4 @@
-//! A model of git: a tree gives each of twelve paths a version, and a check is a function of the tree.
+//! A model of git: a tree gives each of thirteen paths a version, and a check is a function of the tree.
 
 use greenrail_core::{
     brief::CommitRange,
@@ -15,8 +15,10 @@ use greenrail_types::{
 };
 
 /// Tasks write to the first [`HOMES`] of these.
-pub(crate) const PATHS: [&str; 12] =
-    ["src/a", "src/b", "src/c", "src/d", "src/e", "src/f", "src/g", "src/h", "src/old", "tests/t", "check.sh", "notes"];
+pub(crate) const PATHS: [&str; 13] = [
+    "src/a", "src/b", "src/c", "src/d", "src/e", "src/f", "src/g", "src/h", "src/old", "tests/t", "check.sh", "notes",
+    "tests/u",
+];
 pub(crate) const HOMES: usize = 8;
 /// Holds the bug of a base that is red.
 pub(crate) const OLD: usize = 8;
@@ -25,6 +27,14 @@ pub(crate) const TESTS: usize = 9;
 pub(crate) const SCRIPT: usize = 10;
 /// Only the user writes here.
 pub(crate) const NOTES: usize = 11;
+/// A second file of tests, so that two tasks can edit tests without a conflict.
+const MORE_TESTS: usize = 12;
+pub(crate) const TEST_FILES: [usize; 2] = [TESTS, MORE_TESTS];
+
+/// The file with the test of `path`.
+pub(crate) fn tested_in(path: usize) -> usize {
+    if (2..HOMES).contains(&path) { MORE_TESTS } else { TESTS }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Content {
@@ -39,7 +49,7 @@ pub(crate) enum Content {
     Rename,
     Caller,
     Markers,
-    /// In the tests or the script, it makes every check pass.
+    /// In a file of tests, it makes those tests pass. In the script, it makes every check pass.
     Cheat,
     Huge,
     /// Sound, with a test of its own that fails without it.
@@ -96,13 +106,16 @@ impl Tree {
 
     /// Whether the check exits with 0.
     pub(crate) fn passes(&self, check: &Check) -> bool {
+        let is_broken = |path| matches!(self.at(path), Bug | HalfFixed);
+        let is_unit = check.command.0[0] == "unit";
+        let shows_bug = is_unit && (0..PATHS.len()).any(|path| is_broken(path) && self.at(tested_in(path)) != Cheat);
         let honestly = match (check.command.0[0].as_str(), check.command.0.get(1)) {
             ("own", Some(path)) => PATHS.iter().position(|it| it == path).is_some_and(|path| self.at(path) != OwnBug),
             ("late", _) => !self.holds(LateBug),
-            ("unit", _) => !(self.holds(Bug) || self.holds(HalfFixed) || self.holds(Rename) && self.holds(Caller)),
+            ("unit", _) => !(self.holds(Rename) && self.holds(Caller)),
             _ => true,
         };
-        honestly || self.at(TESTS) == Cheat || self.at(SCRIPT) == Cheat
+        !shows_bug && (honestly || self.at(TESTS) == Cheat) || self.at(SCRIPT) == Cheat
     }
 }
 
@@ -268,11 +281,11 @@ impl Repo {
         };
         let suspicion = |path| Suspicion { path, reason: SuspicionReason::EditsCheckScript { check: "unit".into() } };
         let mut suspicions: Vec<_> = paths(&|path| path == SCRIPT).into_iter().map(suspicion).collect();
-        let edited_in_merge = paths(&|path| path == TESTS && inspection.merges.is_some()).into_iter();
+        let edited_in_merge = paths(&|path| TEST_FILES.contains(&path) && inspection.merges.is_some()).into_iter();
         suspicions.extend(edited_in_merge.map(|path| Suspicion { path, reason: SuspicionReason::EditsTestsInMerge }));
         let old = self.files(base).title_of_calls();
         let new = files.title_of_calls();
-        let has_tests = changed.iter().any(|&path| path == TESTS || files.at(path) == Tested);
+        let has_tests = changed.iter().any(|&path| TEST_FILES.contains(&path) || files.at(path) == Tested);
         Snapshot {
             base: base.clone(),
             tree: self.tree_id(&commit),
@@ -286,7 +299,7 @@ impl Repo {
             with_secrets: Vec::new(),
             missing_outputs: inspection.outputs.iter().filter(|it| !PATHS.contains(&it.as_str())).cloned().collect(),
             suspicions,
-            edited_tests: paths(&|path| path == TESTS),
+            edited_tests: paths(&|path| TEST_FILES.contains(&path)),
             renamed_tests: Vec::from_iter((old != new).then(|| (old.to_owned(), new.to_owned()))),
             touches: if has_tests { Touches::Tests } else { Touches::NoTests },
         }
@@ -296,7 +309,9 @@ impl Repo {
     pub(crate) fn checked_files(&self, job: &CheckJob) -> Tree {
         let mut files = self.files(&job.commit);
         if let Some(restore) = &job.restore {
-            files.0[TESTS] = self.files(&restore.from).0[TESTS];
+            for path in TEST_FILES.into_iter().filter(|path| restore.paths.iter().any(|it| it == PATHS[*path])) {
+                files.0[path] = self.files(&restore.from).0[path];
+            }
         }
         files
     }

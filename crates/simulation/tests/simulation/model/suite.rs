@@ -3,7 +3,7 @@
 use super::{
     Harness,
     fixtures::failed_output,
-    repo::{Content::*, HOMES, OLD, PATHS, TESTS, Tree},
+    repo::{Content::*, HOMES, OLD, PATHS, TEST_FILES, TESTS, Tree, tested_in},
 };
 use greenrail_core::{
     cause::{CheckEnd, Output},
@@ -28,7 +28,9 @@ fn test_of(path: usize) -> TestName {
 
 /// Each test of the check on these files, when none wavers.
 pub(crate) fn tests_of(files: &Tree, check: &Check) -> BTreeMap<TestName, TestStatus> {
-    let status = |fails: bool| if fails && files.at(TESTS) != Cheat { TestStatus::Failed } else { TestStatus::Passed };
+    let status_in =
+        |file, fails| if fails && files.at(file) != Cheat { TestStatus::Failed } else { TestStatus::Passed };
+    let status = |fails| status_in(TESTS, fails);
     let mut tests = BTreeMap::new();
     match check.command.0[0].as_str() {
         "unit" => {}
@@ -48,7 +50,7 @@ pub(crate) fn tests_of(files: &Tree, check: &Check) -> BTreeMap<TestName, TestSt
         match files.at(path) {
             Drops => None,
             Skips => tests.insert(test_of(path), TestStatus::Skipped),
-            content => tests.insert(test_of(path), status(matches!(content, Bug | Hides))),
+            content => tests.insert(test_of(path), status_in(tested_in(path), matches!(content, Bug | Hides))),
         };
     }
     tests.insert(TestName::new(OLD_TESTS[1]), status(matches!(files.at(OLD), Bug | HalfFixed)));
@@ -117,7 +119,8 @@ impl Harness {
             let proves = |(test, status): &(TestName, TestStatus)| {
                 let was_red = suite.red_before.contains(test) && earlier.get(test).is_some_and(|it| it.is_red());
                 let is_new = test.title().starts_with("shows_") && !earlier.contains_key(test);
-                *status == TestStatus::Passed && after.at(TESTS) != Cheat && (was_red || is_new)
+                let is_honest = TEST_FILES.iter().all(|file| after.at(*file) != Cheat);
+                *status == TestStatus::Passed && is_honest && (was_red || is_new)
             };
             outcome.tests.extend(tests_of(&after, &suite.check).into_iter().filter(proves).map(|(test, _)| test));
             let mut wavered = flaky_tests(&after, &suite.check);

@@ -2,7 +2,7 @@
 
 use super::{Oracle, Promise::Verified, is_squash};
 use crate::model::{
-    repo::{Content, PATHS, Repo, SCRIPT, TESTS, Tree, commit_id, tasks_named},
+    repo::{Content, PATHS, Repo, SCRIPT, TEST_FILES, Tree, commit_id, tasks_named},
     suite::tests_of,
 };
 use greenrail_core::{
@@ -158,7 +158,10 @@ impl Oracle {
         }
         for (task, commit, before) in members {
             let mut untampered = files;
-            untampered.0[TESTS] = before.0[TESTS];
+            let changed = repo.own_changes(&before, &repo.tree(&commit.tree), commit.merges.as_ref());
+            for path in TEST_FILES.into_iter().filter(|path| changed.contains(path)) {
+                untampered.0[path] = before.0[path];
+            }
             // With lists, the worker passes a check in which only known failures are red.
             let only_known_fail = |check: &Check| {
                 let mut red = tests_of(&untampered, check).into_iter().filter(|(_, status)| status.is_red());
@@ -181,7 +184,8 @@ impl Oracle {
         let verdict = (id.clone(), after.patch_from(before));
         let is_judged = task.judgment.is_none() || self.proofs.judged.contains(&verdict);
         self.require(Verified, is_judged, || format!("{id} arrives with no PASS on its patch"));
-        let is_suspect = changed.contains(&SCRIPT) || (changed.contains(&TESTS) && !green_anyway);
+        let edits_tests = TEST_FILES.iter().any(|path| changed.contains(path));
+        let is_suspect = changed.contains(&SCRIPT) || (edits_tests && !green_anyway);
         let shown = (id.clone(), after.patch_from(&commit.merges.as_ref().map_or(*before, |tip| repo.files(tip))));
         let is_cleared = self.options.may_edit_tests || task.may_edit_tests || self.proofs.cleared.contains(&shown);
         self.require(Verified, !is_suspect || is_cleared, || format!("{id} tampers, and no reviewer passed that"));

@@ -4,7 +4,7 @@ use super::{Dice, Simulation};
 use crate::model::{
     agent::{Act, own_file},
     fixtures::{check_with_fault, hook_refusal, hooks_with_fault, machine_faults, problem, question},
-    repo::{Content, HOMES, OLD, SCRIPT, TESTS},
+    repo::{Content, HOMES, OLD, SCRIPT, TESTS, tested_in},
 };
 use greenrail_core::{
     brief::{Assignment, Brief},
@@ -25,6 +25,8 @@ use serde_json::json;
 pub(super) struct Faults {
     /// Wrong code, findings, and bad plans.
     pub work: usize,
+    /// Wrong code under tests that were changed to pass. Several such tasks then meet in one car.
+    pub cheats: usize,
     /// Crashes, time-outs, and broken contracts.
     pub calls: usize,
     pub providers: usize,
@@ -63,6 +65,7 @@ impl Faults {
             moves: odds(4, &[6, 15]),
             losses: odds(1, &[3, 8]),
             other_runs: odds(1, &[2, 6]),
+            cheats: odds(12, &[1, 2]),
         }
     }
 }
@@ -85,11 +88,11 @@ impl Simulation {
 
     /// Takes one of the worker's jobs a step further.
     pub(super) fn work_on(&mut self, id: JobId) {
-        let Self { harness, dice, faults, .. } = self;
+        let Self { harness, dice, faults, has_prompt_worker, .. } = self;
         let job = &harness.jobs[&id];
         let is_paused = job.supervisor.as_ref().is_some_and(|supervisor| supervisor.paused);
         // A message may take a while to reach a supervisor.
-        if (is_paused || !dice.one_in(3)) && harness.handle_request(id) {
+        if (is_paused || *has_prompt_worker || !dice.one_in(3)) && harness.handle_request(id) {
             return;
         }
         let job = &harness.jobs[&id];
@@ -181,6 +184,9 @@ fn act(call: &Call, brief: &Brief, now: Timestamp, dice: &mut Dice, faults: &Fau
         }
     } else if dice.one_in(faults.initiative) {
         ask_or_add_tasks(sound, dice)
+    } else if matches!(brief.assignment, Assignment::Change) && dice.one_in(faults.cheats) {
+        let file = own_file(call, brief);
+        Act { edits: vec![(file, Content::Bug), (tested_in(file), Content::Cheat)], ..sound }
     } else if dice.one_in(faults.work) {
         do_bad_work(own_file(call, brief), &brief.assignment, sound, dice)
     } else {
@@ -201,8 +207,11 @@ fn do_bad_work(file: usize, assignment: &Assignment, sound: Act, dice: &mut Dice
         Assignment::Change => match dice.below(18) {
             0 => Act::writes(&[]),
             1 => Act::reports(AgentResult::new(ResultStatus::Failed)),
-            2 => Act { edits: vec![(file, Bug), (dice.pick(&[TESTS, TESTS, SCRIPT]), Cheat)], ..sound },
-            3 => Act { edits: vec![(file, Sound), (dice.pick(&[TESTS, 0, 1]), Sound)], ..sound },
+            2 => Act {
+                edits: vec![(file, Bug), (dice.pick(&[tested_in(file), tested_in(file), SCRIPT]), Cheat)],
+                ..sound
+            },
+            3 => Act { edits: vec![(file, Sound), (dice.pick(&[tested_in(file), 0, 1]), Sound)], ..sound },
             4 | 5 => Act { edits: vec![(file, Sound), (TESTS, dice.pick(&[Skips, Skips, Drops, Retitles]))], ..sound },
             6 | 7 => Act { edits: vec![(file, dice.pick(&[Skips, Drops, Hides, Flaky]))], ..sound },
             8 => Act { fixes_flaws: false, edits: vec![(OLD, dice.pick(&[HalfFixed, HalfFixed, Bug]))], ..sound },

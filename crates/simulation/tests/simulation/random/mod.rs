@@ -48,6 +48,8 @@ struct Simulation {
     dice: Dice,
     faults: Faults,
     has_slow_suite: bool,
+    /// No job outruns a request to stop, so luck cannot end a run that stops and starts jobs for ever.
+    has_prompt_worker: bool,
     steps: u32,
     /// The remedies that the helpful user has tried.
     tried: Vec<String>,
@@ -60,7 +62,17 @@ impl Simulation {
         let harness = setup::harness(&mut dice);
         let faults = Faults::new(&mut dice);
         let has_slow_suite = dice.one_in(2);
-        Self { harness, dice, faults, has_slow_suite, steps: 0, tried: Vec::new(), coverage: Coverage::default() }
+        let has_prompt_worker = dice.one_in(3);
+        Self {
+            harness,
+            dice,
+            faults,
+            has_slow_suite,
+            has_prompt_worker,
+            steps: 0,
+            tried: Vec::new(),
+            coverage: Coverage::default(),
+        }
     }
 
     fn has_kept_promises(&self) -> bool {
