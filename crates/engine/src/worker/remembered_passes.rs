@@ -14,7 +14,7 @@ use std::{
 };
 
 const LONGEST_MEMORY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-/// A repository keeps so many passes. Each has the names of all its tests.
+/// A repository keeps so many passes on bases, and as many others. Each has the names of all its tests.
 const MOST_PASSES: usize = 64;
 
 /// The starts of the names of variables that differ between two jobs or two terminals, and that no check goes by.
@@ -23,7 +23,9 @@ const PASSING_VARIABLES: &str = "GREENRAIL_SLOT GREENRAIL_PORT TMPDIR TMPPREFIX 
 
 /// Where the pass of one check on one tree is kept.
 pub(super) struct RememberedPass {
-    file: PathBuf,
+    /// Bases have a folder of their own, so that the many passes of a long run do not push them out.
+    as_base: PathBuf,
+    as_work: PathBuf,
     /// A folder with an empty file for each set of manifests with which the check has run on the user's own commit.
     seeded: PathBuf,
     /// The hash of all but the tree.
@@ -53,8 +55,10 @@ impl WorkspaceRunner<'_> {
 
         let setting = format!("{:x}", digest.finalize());
         let folder = shared.pool.remembered_passes();
+        let name = format!("{setting}-{}", job.tree);
         Ok(RememberedPass {
-            file: folder.join(format!("{setting}-{}", job.tree)),
+            as_base: folder.with_extension("base").join(&name),
+            as_work: folder.join(name),
             seeded: folder.with_extension("seeded"),
             setting,
         })
@@ -63,25 +67,30 @@ impl WorkspaceRunner<'_> {
     /// A check on the base also fills the caches that later runs start from. So it is not left out until it has done that
     /// for these manifests.
     pub(super) fn recall(&self, pass: &RememberedPass, job: &CheckJob) -> Result<Option<CheckOutcome>> {
-        if !is_recent(&pass.file) || !is_recent(&self.mark_of_seed(pass, job)?) {
+        let Some(file) = [&pass.as_base, &pass.as_work].into_iter().find(|file| is_recent(file)) else {
+            return Ok(None);
+        };
+        if !is_recent(&self.mark_of_seed(pass, job)?) {
             return Ok(None);
         }
-        Ok(read_json(&pass.file).map(|outcome| CheckOutcome { is_remembered: true, ..outcome }))
+        Ok(read_json(file).map(|outcome| CheckOutcome { is_remembered: true, ..outcome }))
     }
 
     /// Keeps the outcome of a plain run if all its tests have passed. Any other drops the pass that was kept.
     pub(super) fn remember(&self, pass: &RememberedPass, job: &CheckJob, outcome: &CheckOutcome) -> Result<()> {
         let mut statuses = outcome.tests.iter().flat_map(|listed| listed.tests.values()).flatten();
         if !outcome.passed() || !job.excused.is_empty() || statuses.any(|status| status.is_red()) {
-            return Ok(remove(&pass.file)?);
+            remove(&pass.as_base)?;
+            return Ok(remove(&pass.as_work)?);
         }
         if self.has_clean_caches() {
             create_private(&pass.seeded)?;
             File::create(self.mark_of_seed(pass, job)?)?.set_modified(SystemTime::now())?;
             keep_newest(&pass.seeded)?;
         }
-        write_atomically(&pass.file, &serde_json::to_vec(outcome)?)?;
-        Ok(pass.file.parent().map_or(Ok(()), keep_newest)?)
+        let file = if job.may_remember { &pass.as_base } else { &pass.as_work };
+        write_atomically(file, &serde_json::to_vec(outcome)?)?;
+        Ok(file.parent().map_or(Ok(()), keep_newest)?)
     }
 
     fn mark_of_seed(&self, pass: &RememberedPass, job: &CheckJob) -> Result<PathBuf> {

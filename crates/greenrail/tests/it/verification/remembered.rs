@@ -41,6 +41,17 @@ fn a_base_that_has_passed_is_not_checked_again_until_its_files_commands_or_envir
 }
 
 #[test]
+fn the_passes_of_a_long_run_do_not_push_out_that_of_the_base() {
+    let world = World::new(WRITES);
+    world.check("unit", "true");
+    assert_eq!(on_base(&world, "first", "", 0), [RUN]);
+    world.sh(r#"cd "$GREENRAIL_HOME"/pools/*/shared/passes; touch $(seq 100)"#);
+    assert_eq!(on_base(&world, "long", "", 0), [REMEMBERED]);
+    assert_eq!(world.sh(r#"ls "$GREENRAIL_HOME"/pools/*/shared/passes | grep -c ."#), "32");
+    assert_eq!(on_base(&world, "next", "", 0), [REMEMBERED]);
+}
+
+#[test]
 fn no_correction_is_paid_for_a_machine_that_has_broken_since_the_pass() {
     let world = World::new(WRITES);
     world.check("unit", r#"[ ! -e "$SHARED/full" ] || { echo 'No space left on device'; exit 1; }"#);
