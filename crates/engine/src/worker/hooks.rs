@@ -96,7 +96,11 @@ fn run_on_work(
             break;
         }
         let saver = runner.saver(&base, candidate.inspection)?;
-        let left = || Ok(saver.pin(staged_files(runner, &base)?, &candidate.pin)?.tree.to_string());
+        let left = || {
+            let files = staged_files(runner, &base)?;
+            let changes = saver.repo.changes(&base, &files.tree)?;
+            Ok(saver.pin(files, changes, &candidate.pin)?.tree.to_string())
+        };
         let left: Oid = folder.once(&format!("left-{round}"), left)?.parse()?;
         // A formatter hook fails in order to say that it has rewritten files. A person would stage them and commit
         // again, so the hook gets one more round.

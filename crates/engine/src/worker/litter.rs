@@ -1,6 +1,6 @@
 //! What is in an agent's workspace and is no part of its work: litter, and the user's untracked files.
 
-use super::{error::Result, runner::WorkspaceRunner};
+use super::{error::Result, runner::WorkspaceRunner, snapshot::describe};
 use crate::{attachments, files::path_text};
 use greenrail_core::job::Inspection;
 use greenrail_git::{FileChange, FileChangeStatus, FileKind, WorkspaceSnapshot};
@@ -55,13 +55,13 @@ impl WorkspaceRunner<'_> {
             }
         }
         if litter.is_empty() && untracked.is_empty() {
-            return saver.save_with_changes(files, changes, save_as);
+            return describe(&saver, saver.pin(files, changes, save_as)?, save_as);
         }
         let tree = repo.with_files(&files.tree, litter.iter().chain(&untracked).map(|path| (*path, None)))?;
         let mut work = saver.save(WorkspaceSnapshot { tree, ..files.clone() }, save_as)?;
         if !litter.is_empty() || !edited.is_empty() {
             let saved = format!("{save_as}-left-out");
-            saver.pin(files, &saved)?;
+            saver.pin(files, changes, &saved)?;
             let masker = self.environment(&[])?.masker();
             let listed = |paths: &[&Path]| ShortList::of(paths.iter().map(|path| masker.mask(&path_text(path))));
             work.left_out = Some(Box::new(LeftOut { litter: listed(&litter), untracked: listed(&edited), saved }));

@@ -38,27 +38,12 @@ pub(super) struct Pinned {
 impl SnapshotSaver<'_> {
     pub(super) fn save(&self, files: git::WorkspaceSnapshot, save_as: &str) -> Result<Snapshot> {
         let changes = self.repo.changes(self.base, &files.tree)?;
-        self.save_with_changes(files, changes, save_as)
-    }
-
-    /// Like [`Self::save`], for a caller that has the changes from the base to `files` already.
-    pub(super) fn save_with_changes(
-        &self,
-        files: git::WorkspaceSnapshot,
-        changes: Vec<git::FileChange>,
-        save_as: &str,
-    ) -> Result<Snapshot> {
-        describe(self, self.pin_with_changes(files, changes, save_as)?, save_as)
-    }
-
-    pub(super) fn pin(&self, files: git::WorkspaceSnapshot, pin: &str) -> Result<Pinned> {
-        let changes = self.repo.changes(self.base, &files.tree)?;
-        self.pin_with_changes(files, changes, pin)
+        describe(self, self.pin(files, changes, save_as)?, save_as)
     }
 
     /// Commits the files, with new secrets removed, and points the ref `pin` at the commit. This is the only place
-    /// where files from an agent, a hook or a person become a commit.
-    fn pin_with_changes(
+    /// where files from an agent, a hook or a person become a commit. `changes` lead from the base to `files`.
+    pub(super) fn pin(
         &self,
         files: git::WorkspaceSnapshot,
         mut changes: Vec<git::FileChange>,
@@ -100,7 +85,7 @@ pub(super) fn files_of(repo: &Repo, commit: &Oid) -> Result<git::WorkspaceSnapsh
     Ok(git::WorkspaceSnapshot { tree: repo.tree_of(commit)?, submodule_changes: Vec::new(), nested_repos: Vec::new() })
 }
 
-fn describe(saver: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<Snapshot> {
+pub(super) fn describe(saver: &SnapshotSaver<'_>, saved: Pinned, save_as: &str) -> Result<Snapshot> {
     let SnapshotSaver { repo, run_config, base, inspection, .. } = *saver;
     let commit = &saved.commit;
     let guarded = &inspection.guarded;
