@@ -75,6 +75,11 @@ pub(crate) fn is_file_or_link(found: &Metadata) -> bool {
     found.is_file() || found.is_symlink()
 }
 
+/// Git goes by the owner's permission alone.
+pub(crate) fn is_executable(found: &Metadata) -> bool {
+    found.permissions().mode() & 0o100 != 0
+}
+
 /// Gives the owner permission to read a file, or full access to a directory. An agent may have taken these away.
 pub(crate) fn grant_owner_access(path: &Path, found: &Metadata) -> Result<()> {
     let needed = if found.is_dir() { 0o700 } else { 0o400 };

@@ -12,10 +12,11 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
+use rustix::fs::{FileType, Stat};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use crate::{Mode, Result, TreeEntry, error::IoContext, files, git_text::bytes_of};
+use crate::{Mode, Result, TreeEntry, error::IoContext, git_text::bytes_of};
 use greenrail_types::ids::Oid;
 use tracing::debug;
 
@@ -94,21 +95,22 @@ impl IndexFile {
         if has_checksum && entries.is_sorted_by(|one, other| one.path < other.path) { Some(entries) } else { None }
     }
 
+    /// Whether the index was written in a later clock tick than the last change to this file or folder.
+    pub(crate) fn is_newer_than(&self, found: &Stat) -> bool {
+        (found.st_ctime as u32, found.st_ctime_nsec as u32) < self.written
+    }
+
     /// Compares an entry with `found`, the current metadata of its file.
-    pub(crate) fn compare(&self, entry: &IndexEntry<'_>, found: &Metadata) -> FileState {
-        let changed = (entry.field_at(CTIME_OFFSET), entry.field_at(CTIME_OFFSET + 4));
+    pub(crate) fn compare(&self, entry: &IndexEntry<'_>, found: &Stat) -> FileState {
+        let time_at = |offset| (entry.field_at(offset), entry.field_at(offset + 4));
+        let changed = time_at(CTIME_OFFSET);
         // A git that is built without nanoseconds stores none.
-        let is_at = |stored: IndexTime, seconds: i64, nanos: i64| {
-            stored.0 == seconds as u32 && (stored.1 == nanos as u32 || changed.1 == 0)
-        };
-        let is_same = files::is_file_or_link(found)
-            && is_at(changed, found.ctime(), found.ctime_nsec())
-            && is_at(
-                (entry.field_at(MTIME_OFFSET), entry.field_at(MTIME_OFFSET + 4)),
-                found.mtime(),
-                found.mtime_nsec(),
-            )
-            && (entry.field_at(INODE_OFFSET), entry.field_at(SIZE_OFFSET)) == (found.ino() as u32, found.size() as u32);
+        let is_at = |stored: IndexTime, now: IndexTime| stored.0 == now.0 && (stored.1 == now.1 || changed.1 == 0);
+        let is_same = matches!(FileType::from_raw_mode(found.st_mode), FileType::RegularFile | FileType::Symlink)
+            && is_at(changed, (found.st_ctime as u32, found.st_ctime_nsec as u32))
+            && is_at(time_at(MTIME_OFFSET), (found.st_mtime as u32, found.st_mtime_nsec as u32))
+            && entry.field_at(INODE_OFFSET) == found.st_ino as u32
+            && entry.field_at(SIZE_OFFSET) == found.st_size as u32;
         // Without nanoseconds, assume the last moment of that second.
         let latest_change = (changed.0, if changed.1 == 0 { u32::MAX } else { changed.1 });
         if !is_same {

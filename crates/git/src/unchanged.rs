@@ -8,7 +8,6 @@ use std::{
     collections::HashSet,
     fs::File,
     io,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
@@ -52,7 +51,7 @@ impl Repo {
             let Ok(at) = entries.binary_search_by_key(&bytes_of(path), |entry| entry.path) else { continue };
             let entry = &entries[at];
             let Some(found) = files::inspect_within(root, path)?.filter(|found| found.is_file()) else { continue };
-            let is_executable = found.mode() & 0o100 != 0;
+            let is_executable = files::is_executable(&found);
             let has_same_mode = match entry.mode() {
                 Some(Mode::File) => !modes_matter || !is_executable,
                 Some(Mode::Executable) => !modes_matter || is_executable,
@@ -64,7 +63,7 @@ impl Repo {
             let on_disk = blob_id(&root.join(path), &entry.oid())?;
             if on_disk == entry.oid() {
                 unchanged.insert(path.clone());
-            } else if entry.may_have_had_size(found.size()) {
+            } else if entry.may_have_had_size(found.len()) {
                 need_checkout.push((path, on_disk));
             }
         }

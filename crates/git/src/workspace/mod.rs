@@ -7,6 +7,7 @@
 mod borrowed;
 mod caches;
 mod clean;
+mod clean_folders;
 mod copies;
 mod dot_git;
 mod external_dir;

@@ -74,7 +74,7 @@ impl Workspace {
         }
 
         let index = IndexFile::read(&self.index(), files);
-        let plan = index.as_ref().and_then(|index| ResetPlan::new(StatusScan::run(&self.dir, index)?, &tracked));
+        let plan = index.as_ref().and_then(|index| ResetPlan::new(StatusScan::run(self, index)?, &tracked));
         let is_clean = |dir: &Path| plan.as_ref().is_some_and(|plan| !plan.dirty_dirs.contains(dir));
         let keep_paths = clean::remove_untracked(&self.dir, &tracked, &self.patterns, is_clean)?;
         dot_git::empty(&self.dir.join(".git"))?;

@@ -11,7 +11,6 @@ use std::{
     collections::BTreeSet,
     fs::{self, File},
     io,
-    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -103,7 +102,7 @@ impl Workspace {
         let mut hash = Sha256::new();
         match files::inspect_within(&self.dir, path)? {
             Some(found) if found.is_file() => {
-                hash.update(if found.permissions().mode() & 0o100 == 0 { "file" } else { "exec" });
+                hash.update(if files::is_executable(&found) { "exec" } else { "file" });
                 File::open(&file).and_then(|mut file| io::copy(&mut file, &mut hash)).cannot("read", &file)?;
             }
             Some(found) if found.is_symlink() => {

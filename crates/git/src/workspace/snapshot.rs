@@ -132,7 +132,7 @@ impl Workspace {
             Ok(None)
         };
         let Some(index) = IndexFile::read(&self.index(), base) else { return not_possible("the index cannot be read") };
-        let Some(scan) = StatusScan::run(&self.dir, &index) else { return not_possible("the files cannot be scanned") };
+        let Some(scan) = StatusScan::run(self, &index) else { return not_possible("the files cannot be scanned") };
         let possibly_changed = scan.possibly_changed().map(|entry| path_from(entry.path));
         let paths: Vec<PathBuf> = possibly_changed.chain(scan.untracked.iter().cloned()).collect();
         if paths.len() > MAX_PATHSPECS {
@@ -220,7 +220,7 @@ impl Workspace {
             return None;
         }
         let index = IndexFile::read(&self.draft_index(), &record.files)?;
-        Some(StatusScan::run(&self.dir, &index)?.case_changes)
+        Some(StatusScan::run(self, &index)?.case_changes)
     }
 
     /// Lists the files that differ from the draft index, at these paths or, if `paths` is empty, anywhere.

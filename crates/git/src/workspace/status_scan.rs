@@ -9,18 +9,22 @@ use crate::{
 };
 use std::{
     collections::HashSet,
-    fs,
     ops::Range,
-    os::unix::{ffi::OsStrExt, fs::MetadataExt},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::atomic::{AtomicUsize, Ordering},
     thread,
 };
 
 use greenrail_os::threads;
+use rustix::fs::{AtFlags, Dir, FileType, Mode as Permissions, OFlags, Stat, lstat, open, statat};
 use tracing::debug;
 
-use super::letter_case::{CaseChanges, fold};
+use super::{
+    Workspace,
+    clean_folders::{self, CleanFolders, Fingerprint},
+    letter_case::{CaseChanges, fold},
+};
 
 /// A thread is started only for this many files. Scanning fewer takes less time than starting it.
 const FILES_PER_THREAD: usize = 1000;
@@ -39,12 +43,20 @@ pub(super) struct StatusScan<'a> {
 }
 
 /// A directory of the index. The index is sorted, so the entries under a directory are next to each other.
-#[derive(Clone)]
 struct Directory {
     /// The positions in the index of all the entries under it.
     entries: Range<usize>,
     /// The length in bytes of its path, with the trailing `/`. The paths of all those entries start with it.
     prefix_len: usize,
+}
+
+/// What all threads of a scan read.
+struct Scanner<'a> {
+    root: &'a Path,
+    index: &'a IndexFile,
+    /// The entries of `index`.
+    all: &'a [IndexEntry<'a>],
+    clean_folders: Option<&'a CleanFolders>,
 }
 
 /// What one thread found in the directories that it scanned.
@@ -55,6 +67,7 @@ struct ThreadFindings {
     untracked: Vec<PathBuf>,
     /// The subdirectories to scan next.
     directories: Vec<Directory>,
+    clean_folders: Vec<Fingerprint>,
     case_changes: CaseChanges,
 }
 
@@ -70,36 +83,44 @@ enum ScanError {
     #[error("a thread of the scan panicked")]
     Panicked,
     #[error(transparent)]
-    Io(#[from] std::io::Error),
+    Io(#[from] rustix::io::Errno),
+    #[error(transparent)]
+    State(#[from] crate::Error),
 }
 
 impl<'a> StatusScan<'a> {
-    /// Scans the workspace at `root`, one level of directories at a time. Returns `None`, and logs why, if the index is
+    /// Scans the workspace, one level of directories at a time. Returns `None`, and logs why, if the index is
     /// broken, a directory cannot be read, or a submodule is gone. Git then has to look for itself.
-    pub(super) fn run(root: &Path, index: &'a IndexFile) -> Option<Self> {
-        Self::try_scan(root, index).inspect_err(|error| debug!(?root, %error, "could not scan the workspace")).ok()
+    pub(super) fn run(workspace: &Workspace, index: &'a IndexFile) -> Option<Self> {
+        let root = &workspace.dir;
+        Self::try_scan(workspace, index).inspect_err(|error| debug!(?root, %error, "could not scan the workspace")).ok()
     }
 
-    fn try_scan(root: &Path, index: &'a IndexFile) -> Result<Self, ScanError> {
+    fn try_scan(workspace: &Workspace, index: &'a IndexFile) -> Result<Self, ScanError> {
+        let root = &workspace.dir;
         let entries = index.entries().ok_or(ScanError::BrokenIndex)?;
-        require_accessible_directory(root, &root.symlink_metadata()?)?;
+        require_accessible_directory(root, &lstat(root)?)?;
+        let known_clean = CleanFolders::load(workspace)?;
+        let mut found_clean = Vec::new();
         let states = vec![FileState::Touched; entries.len()];
         let mut level = vec![Directory { entries: 0..entries.len(), prefix_len: 0 }];
         let mut scan =
             StatusScan { index, entries, states, untracked: Vec::new(), case_changes: CaseChanges::default() };
+        let scanner = Scanner { root, index, all: &scan.entries, clean_folders: known_clean.as_ref() };
         while !level.is_empty() {
-            let scan_one = |directory: &Directory, findings: &mut ThreadFindings| {
-                scan_directory(root, index, &scan.entries, directory, findings)
-            };
-            for findings in scan_in_parallel(&std::mem::take(&mut level), scan_one)? {
+            for findings in scan_in_parallel(&scanner, &std::mem::take(&mut level))? {
                 for (at, state) in findings.present {
                     scan.states[at] = state;
                 }
                 scan.untracked.extend(findings.untracked);
                 scan.case_changes.renamed.extend(findings.case_changes.renamed);
                 scan.case_changes.hidden.extend(findings.case_changes.hidden);
+                found_clean.extend(findings.clean_folders);
                 level.extend(findings.directories);
             }
+        }
+        if let Some(known) = known_clean {
+            known.replace(&found_clean)?;
         }
         let lacks_submodule =
             scan.possibly_changed().any(|entry| entry.mode().is_none_or(|mode| mode == Mode::Gitlink));
@@ -117,20 +138,21 @@ impl<'a> StatusScan<'a> {
     }
 }
 
-fn require_accessible_directory(path: &Path, found: &fs::Metadata) -> Result<(), ScanError> {
-    if found.is_dir() && found.mode() & 0o700 == 0o700 { Ok(()) } else { Err(ScanError::Inaccessible(path.to_owned())) }
+fn require_accessible_directory(path: &Path, found: &Stat) -> Result<(), ScanError> {
+    if FileType::from_raw_mode(found.st_mode).is_dir() && found.st_mode & 0o700 == 0o700 {
+        Ok(())
+    } else {
+        Err(ScanError::Inaccessible(path.to_owned()))
+    }
 }
 
-/// Calls `scan_one` for each directory of `level`, on as many threads as are useful. Returns what each thread found.
-fn scan_in_parallel(
-    level: &[Directory],
-    scan_one: impl Fn(&Directory, &mut ThreadFindings) -> Result<(), ScanError> + Sync,
-) -> Result<Vec<ThreadFindings>, ScanError> {
+/// Scans each directory of `level`, on as many threads as are useful. Returns what each thread found.
+fn scan_in_parallel(scanner: &Scanner<'_>, level: &[Directory]) -> Result<Vec<ThreadFindings>, ScanError> {
     let next = AtomicUsize::new(0);
     let work = || {
         let mut findings = ThreadFindings::default();
         while let Some(directory) = level.get(next.fetch_add(1, Ordering::Relaxed)) {
-            scan_one(directory, &mut findings)?;
+            scanner.scan_directory(directory, &mut findings)?;
         }
         Ok::<ThreadFindings, ScanError>(findings)
     };
@@ -155,55 +177,74 @@ fn scan_in_parallel(
     })
 }
 
-/// Compares the files directly in `dir` with the index, whose entries are `all`, and adds what it finds to `findings`.
-fn scan_directory(
-    root: &Path,
-    index: &IndexFile,
-    all: &[IndexEntry<'_>],
-    dir: &Directory,
-    findings: &mut ThreadFindings,
-) -> Result<(), ScanError> {
-    let path = path_from(all.get(dir.entries.start).map_or(&[], |first| &first.path[..dir.prefix_len]));
-    let children = children(all, dir);
-    let mut is_listed = vec![false; children.len()];
-    let earlier_untracked = findings.untracked.len();
-    for found in fs::read_dir(root.join(&path))? {
-        let found = found?;
-        let name = found.file_name();
-        let Ok(child) = children.binary_search_by_key(&name.as_bytes(), |(name, _)| name) else {
-            if dir.prefix_len > 0 || name != ".git" {
-                findings.untracked.push(path.join(name));
-            }
-            continue;
-        };
-        is_listed[child] = true;
-        let child = &children[child].1;
-        let found = found.metadata()?;
-        let at = child.entries.start;
-        let entry = &all[at];
-        let is_tracked_directory = entry.path.len() > child.prefix_len;
-        if is_tracked_directory {
-            if !found.is_dir() {
-                findings.untracked.push(path.join(name));
-                continue;
-            }
-            require_accessible_directory(&path.join(name), &found)?;
-            findings.directories.push(child.clone());
-        } else if found.is_dir() {
-            if entry.mode() == Some(Mode::Gitlink) {
-                findings.present.push((at, FileState::Untouched));
-            }
-        } else {
-            findings.present.push((at, index.compare(entry, &found)));
+impl Scanner<'_> {
+    /// Compares the files directly in `dir` with the index, and adds what it finds to `findings`.
+    fn scan_directory(&self, dir: &Directory, findings: &mut ThreadFindings) -> Result<(), ScanError> {
+        let path = path_from(self.all.get(dir.entries.start).map_or(&[], |first| &first.path[..dir.prefix_len]));
+        let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::CLOEXEC;
+        let mut folder = Dir::new(open(self.root.join(&path), flags, Permissions::empty())?)?;
+        let mut children = children(self.all, dir);
+        let before = folder.stat()?;
+        let fingerprint = clean_folders::fingerprint(&before, children.iter().map(|(name, _)| *name));
+        // A change in the same clock tick as the last one would not show in the folder's times.
+        if self.clean_folders.is_some_and(|known| known.contains(&fingerprint))
+            || (self.list(&mut folder, &path, &mut children, findings)? && self.index.is_newer_than(&before))
+        {
+            findings.clean_folders.push(fingerprint);
         }
+        for (name, child) in children {
+            let found = statat(folder.fd()?, name, AtFlags::SYMLINK_NOFOLLOW)?;
+            let is_directory = FileType::from_raw_mode(found.st_mode).is_dir();
+            let at = child.entries.start;
+            let entry = &self.all[at];
+            let is_tracked_directory = entry.path.len() > child.prefix_len;
+            match (is_tracked_directory, is_directory) {
+                (true, true) => {
+                    require_accessible_directory(&path.join(path_from(name)), &found)?;
+                    findings.directories.push(child);
+                }
+                (true, false) => findings.untracked.push(path.join(path_from(name))),
+                (false, true) if entry.mode() == Some(Mode::Gitlink) => {
+                    findings.present.push((at, FileState::Untouched));
+                }
+                (false, true) => {}
+                (false, false) => findings.present.push((at, self.index.compare(entry, &found))),
+            }
+        }
+        Ok(())
     }
-    if is_listed.contains(&false) {
-        let untracked =
-            findings.untracked[earlier_untracked..].iter().filter_map(|untracked_path| untracked_path.file_name());
-        let untracked = untracked.map(|name| name.as_bytes()).collect();
-        note_case_changes(root, all, &children, &is_listed, untracked, &mut findings.case_changes);
+
+    /// Lists the folder at `path`, notes its untracked names, and drops the `children` that it lacks. Returns whether
+    /// it holds exactly its tracked names.
+    fn list(
+        &self,
+        folder: &mut Dir,
+        path: &Path,
+        children: &mut Vec<(&[u8], Directory)>,
+        findings: &mut ThreadFindings,
+    ) -> Result<bool, ScanError> {
+        children.sort_by_key(|(name, _)| *name);
+        let mut is_listed = vec![false; children.len()];
+        let earlier_untracked = findings.untracked.len();
+        for found in folder {
+            let found = found?;
+            let name = found.file_name().to_bytes();
+            match children.binary_search_by_key(&name, |(name, _)| name) {
+                Ok(child) => is_listed[child] = true,
+                Err(_) if matches!(name, b"." | b"..") || (name == b".git" && path == Path::new("")) => {}
+                Err(_) => findings.untracked.push(path.join(path_from(name))),
+            }
+        }
+        let untracked = &findings.untracked[earlier_untracked..];
+        if !is_listed.contains(&false) {
+            return Ok(untracked.is_empty());
+        }
+        let untracked = untracked.iter().filter_map(|path| Some(path.file_name()?.as_bytes())).collect();
+        note_case_changes(self.root, self.all, children, &is_listed, untracked, &mut findings.case_changes);
+        let mut is_listed = is_listed.into_iter();
+        children.retain(|_| is_listed.next() == Some(true));
+        Ok(false)
     }
-    Ok(())
 }
 
 /// For each of a directory's tracked `children` that was not found on disk, looks for the same name in another case.
@@ -233,7 +274,7 @@ fn note_case_changes(
     }
 }
 
-/// The tracked files and directories directly in `dir`, sorted by name. A file is returned as a directory that holds
+/// The tracked files and directories directly in `dir`, in the order of the index. A file is returned as a directory that holds
 /// only itself.
 fn children<'a>(all: &[IndexEntry<'a>], dir: &Directory) -> Vec<(&'a [u8], Directory)> {
     let mut children = Vec::new();
@@ -248,6 +289,5 @@ fn children<'a>(all: &[IndexEntry<'a>], dir: &Directory) -> Vec<(&'a [u8], Direc
         children.push((bare, Directory { entries: at..at + count, prefix_len: dir.prefix_len + name.len() }));
         at += count;
     }
-    children.sort_by_key(|(name, _)| *name);
     children
 }

@@ -11,12 +11,7 @@ use crate::{
     process_pool::field,
     unchanged::blob_id,
 };
-use std::{
-    fs::File,
-    io,
-    os::unix::fs::{MetadataExt, OpenOptionsExt},
-    path::Path,
-};
+use std::{fs::File, io, os::unix::fs::OpenOptionsExt, path::Path};
 
 /// With more files, starting git is quicker than asking it about each.
 const MOST_FILES: usize = 32;
@@ -68,7 +63,7 @@ impl Workspace {
         }
         let is_executable = file.mode == Mode::Executable;
         if let Some(found) = files::inspect(&path)?.filter(|found| found.is_file()) {
-            if (found.mode() & 0o100 != 0) == is_executable && blob_id(&path, &file.oid)? == file.oid {
+            if files::is_executable(&found) == is_executable && blob_id(&path, &file.oid)? == file.oid {
                 return Ok(());
             }
             files::remove(&path)?;
@@ -88,15 +83,15 @@ impl Workspace {
         if !trusts_modes || !self.are_verbatim(paths.iter().map(AsRef::as_ref))? {
             return Ok(None);
         }
-        let mut entries = Vec::new();
+        let mut modes = Vec::new();
         for path in paths.iter().map(AsRef::as_ref) {
             let Some(found) = files::inspect_within(&self.dir, path)?.filter(|it| it.is_file()) else {
                 return Ok(None);
             };
-            let mode = if found.mode() & 0o100 == 0 { Mode::File } else { Mode::Executable };
-            entries.push((mode, self.repo.store_file(ObjectKind::Blob, &self.dir.join(path))?));
+            modes.push(if files::is_executable(&found) { Mode::Executable } else { Mode::File });
         }
-        Ok(Some(entries))
+        let store = |(mode, path)| Ok((mode, self.repo.store_file(ObjectKind::Blob, &self.dir.join(path))?));
+        modes.into_iter().zip(paths).map(store).collect::<Result<_>>().map(Some)
     }
 }
 

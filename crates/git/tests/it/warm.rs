@@ -95,6 +95,53 @@ fn a_warm_workspace_converts_files_wherever_the_rule_comes_from() {
 }
 
 #[test]
+fn rules_for_line_endings_hold_even_if_set_up_deletes_them() {
+    let f = Fixture::new("echo '*.txt text' >.gitattributes");
+    let workspace = f.workspace(&[], &[]);
+    workspace.reset(&f.head()).unwrap();
+    sh(workspace.dir(), "rm .gitattributes");
+    workspace.record_setup().unwrap();
+    sh(workspace.dir(), r"printf 'two\r\n' >b.txt");
+    let tree = f.save(&workspace, &f.head(), PIN).unwrap().tree;
+    assert_eq!(f.sh(&format!("git cat-file -s {tree}:b.txt")), "4");
+}
+
+#[test]
+fn a_folder_that_has_long_been_clean_hides_no_change() {
+    let f = Fixture::new("mkdir -p d/e other; touch top d/e/a d/e/b other/a other/b; echo 1 >other/b");
+    let workspace = f.workspace(&[], &[]);
+    let base = f.head();
+    // The folder's `mtime` is put back each time.
+    for (edit, changed) in [
+        ("touch d/e/new", "A d/e/new"),
+        ("rm d/e/a", "D d/e/a"),
+        ("mv d/e/a d/e/A", "A d/e/A, D d/e/a"),
+        ("echo edit >d/e/a", "M d/e/a"),
+        ("mv d/e held; mv other d/e; mv held other", "M d/e/b, M other/b"),
+        ("mkdir d/e/f; touch d/e/f/new", "A d/e/f/new"),
+    ] {
+        workspace.reset(&base).unwrap();
+        // A scan trusts only folders that are older than the index, which a reset writes when it has something to do.
+        for _ in 0..2 {
+            sh(workspace.dir(), "sleep 0.02; echo edit >top");
+            workspace.reset(&base).unwrap();
+        }
+        if greenrail_os::dates_folder_changes(workspace.dir()) {
+            assert!(std::fs::read(f.top.join("state/clean-folders")).unwrap().len() >= 3 * 32, "{edit}");
+        }
+        sh(workspace.dir(), &format!("touch -r d/e ../date; {edit}; touch -r ../date d/e"));
+        assert_eq!(f.changed(&f.save(&workspace, &base, PIN).unwrap()), changed);
+        workspace.reset(&base).unwrap();
+        assert_eq!(crate::fixture::listing(workspace.dir()), "d/e/a d/e/b other/a other/b top", "{edit}");
+    }
+    // The folder stays as it is, and the index loses one of its names.
+    f.sh("GIT_INDEX_FILE=../state/index git update-index --force-remove other/a");
+    let without = f.commit_aside(&base, "rm other/a");
+    workspace.reset(&without).unwrap();
+    assert_eq!(crate::fixture::listing(workspace.dir()), "d/e/a d/e/b other/b top");
+}
+
+#[test]
 fn a_file_system_without_modes_changes_none() {
     let f = Fixture::new("touch run; chmod +x run");
     f.sh("git config core.fileMode false");

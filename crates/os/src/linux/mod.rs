@@ -53,6 +53,13 @@ pub fn always_writable() -> Vec<PathBuf> {
     ["/dev/full", "/dev/pts", "/dev/shm"].map(PathBuf::from).into()
 }
 
+/// Whether the file system of `dir` is known to change a folder's `ctime` with every name that is added or removed. FAT
+/// does not, and a network or FUSE file system may answer from a cache.
+pub fn dates_folder_changes(dir: &Path) -> bool {
+    let known = [libc::EXT4_SUPER_MAGIC, libc::XFS_SUPER_MAGIC, libc::BTRFS_SUPER_MAGIC, libc::TMPFS_MAGIC];
+    rustix::fs::statfs(dir).is_ok_and(|found| known.iter().any(|&kind| kind as u32 == found.f_type as u32))
+}
+
 /// Changes the variables of a program that is to be confined, so that the system's own tools work in the sandbox.
 /// `_shims` is a folder for this function's files, which the program cannot write to.
 pub fn adapt_to_sandbox(_variables: &mut BTreeMap<OsString, OsString>, _shims: &Path) -> io::Result<()> {

@@ -60,6 +60,11 @@ pub fn try_view(_policy: &Policy) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "macOS has no namespaces"))
 }
 
+/// APFS should, but that has not been tested.
+pub fn dates_folder_changes(_dir: &Path) -> bool {
+    false
+}
+
 pub fn hides_what_is_beneath(_dir: &Path) -> bool {
     false
 }
