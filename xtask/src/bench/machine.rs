@@ -32,6 +32,8 @@ pub(super) struct Machine {
     binary: PathBuf,
     root: PathBuf,
     runs: Cell<usize>,
+    /// What its programs get besides their folders.
+    pub(super) variables: Vec<(&'static str, String)>,
     _dir: TempDir,
 }
 
@@ -57,7 +59,8 @@ impl Machine {
     /// A machine with a repository of this many files, an agent that edits, and a check that passes.
     pub(super) fn new(binary: &Path, files: usize) -> Result<Self> {
         let dir = tempfile::Builder::new().prefix("gr-bench-").tempdir()?;
-        let machine = Self { binary: binary.into(), root: dir.path().canonicalize()?, runs: Cell::new(0), _dir: dir };
+        let root = dir.path().canonicalize()?;
+        let machine = Self { binary: binary.into(), root, runs: Cell::new(0), variables: Vec::new(), _dir: dir };
         ["bin", "shared"].iter().try_for_each(|dir| fs::create_dir(machine.path(dir)))?;
         for tool in TOOLS {
             machine.add_tool(&which::which(tool).with_context(|| format!("the bench needs {tool} on PATH"))?)?;
@@ -121,7 +124,7 @@ impl Machine {
         let paths = [("HOME", "home"), ("GREENRAIL_HOME", "state"), ("SHARED", "shared"), ("PATH", "bin")];
         let mut command = Command::new(program);
         command.env_clear().envs(paths.map(|(name, dir)| (name, self.path(dir)))).env("GIT_CONFIG_NOSYSTEM", "1");
-        command.current_dir(self.path("repo")).stdin(Stdio::null());
+        command.envs(self.variables.clone()).current_dir(self.path("repo")).stdin(Stdio::null());
         command
     }
 

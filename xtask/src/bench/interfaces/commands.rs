@@ -1,16 +1,23 @@
 //! Times each command, from the start of its process to its end.
 
-use super::{RUN, Server, Times};
+use super::{RUN, Server, Services, Times};
 use crate::bench::{
     footprint::pseudo_terminal,
     machine::{Machine, timed},
 };
 use anyhow::{Context, Result, ensure};
-use std::io::{BufRead, BufReader};
+use rustix::{
+    process::{ioctl_tiocsctty, setsid},
+    stdio::stdin,
+};
+use std::{
+    io::{BufRead, BufReader},
+    os::unix::process::CommandExt,
+    process::{Command, Stdio},
+};
 
-/// These need an interactive agent, Asana or PostgreSQL, whose time would be most of theirs. `serve` and `mcp` are
-/// timed with their pages and tools.
-const LEFT_OUT: &[&str] = &["takeover", "intake", "sync", "worker", "store", "serve", "mcp"];
+/// These are timed with their pages and tools.
+const SERVERS: &[&str] = &["serve", "mcp"];
 
 const READS: &[&str] = &[
     "status RUN",
@@ -36,7 +43,10 @@ const READS: &[&str] = &[
     "publish RUN --push-only --dry-run",
     "delete RUN --dry-run",
     "gc --older-than 0",
+    "sync",
 ];
+
+const SHARED_READS: &[&str] = &["worker list", "list", "status RUN"];
 
 const WAITS: i32 = 3;
 
@@ -51,6 +61,9 @@ const CHANGES: &[(&str, i32)] = &[
     ("resume RUN", 0),
     ("followup RUN More", 0),
     ("publish RUN --push-only", 0),
+    ("publish RUN", 0),
+    ("sync RUN --apply", 0),
+    ("intake Ready", 0),
     ("land RUN", 0),
     ("undo RUN", 0),
     ("run --id plain --graph ../other.json", 0),
@@ -63,27 +76,62 @@ const CHANGES: &[(&str, i32)] = &[
     ("delete RUN --force", 0),
 ];
 
-pub(super) fn time_all(machine: &Machine) -> Result<Times> {
+pub(super) fn time_all(machine: &Machine, services: &Services) -> Result<Times> {
     machine.write("list.md", "- [ ] Write a note\n")?;
-    let greenrail = |line: &str, code: i32| {
-        let output = machine.greenrail().args(line.replace("RUN", RUN).split(' ')).output()?;
-        let printed = [output.stdout, output.stderr].concat();
-        ensure!(output.status.code() == Some(code), "{}: {}", output.status, String::from_utf8_lossy(&printed));
-        Ok(())
+    let greenrail = |line: &str, code: i32| run(machine.greenrail(), line, code);
+    let on_shared_store = || {
+        let mut command = machine.greenrail();
+        command.env("GREENRAIL_STORE", &services.store_url);
+        command
     };
     let mut times = Times::default();
     READS.iter().try_for_each(|line| times.read(line, || greenrail(line, 0)))?;
     times.read("watch RUN", || until_drawn(machine))?;
+    times.read("takeover RUN t0", || take_over(machine))?;
+    times.once("store copy", || run(on_shared_store(), "store copy", 0))?;
+    for line in SHARED_READS {
+        times.read(&format!("{line} (PostgreSQL)"), || run(on_shared_store(), line, 0))?;
+    }
+    times.once("worker", || until_ready(on_shared_store()))?;
     CHANGES.iter().try_for_each(|(line, code)| times.once(line, || greenrail(line, *code)))?;
 
     let (_, help) = timed(machine.greenrail().arg("--help"))?;
     let is_name = |word: &&str| word.starts_with(|letter: char| letter.is_ascii_lowercase());
     let commands = help.lines().take_while(|line| *line != "Options:");
-    times.require_all(
-        commands.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(is_name),
-        LEFT_OUT,
-    )?;
+    times
+        .require_all(commands.filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).filter(is_name), SERVERS)?;
     Ok(times)
+}
+
+fn run(mut greenrail: Command, line: &str, code: i32) -> Result<()> {
+    let output = greenrail.args(line.replace("RUN", RUN).split(' ')).output()?;
+    let printed = [output.stdout, output.stderr].concat();
+    ensure!(output.status.code() == Some(code), "{}: {}", output.status, String::from_utf8_lossy(&printed));
+    Ok(())
+}
+
+/// Takes a task over with a shell that leaves at once.
+fn take_over(machine: &Machine) -> Result<()> {
+    let (screen, terminal) = pseudo_terminal()?;
+    let mut takeover = machine.greenrail();
+    takeover.args(["takeover", RUN, "t0"]).env("SHELL", which::which("true")?);
+    takeover.stdin(terminal.try_clone()?).stdout(terminal.try_clone()?).stderr(terminal);
+    // SAFETY: these are two system calls. They put the command in the terminal's foreground.
+    unsafe { takeover.pre_exec(|| Ok(setsid().and_then(|_| ioctl_tiocsctty(stdin()))?)) };
+    let mut child = takeover.spawn()?;
+    drop(takeover);
+    let shown: Vec<_> = BufReader::new(screen).lines().map_while(Result::ok).collect();
+    ensure!(child.wait()?.success(), "{}", shown.join("\n"));
+    Ok(())
+}
+
+/// Runs a worker until it has said that it is ready.
+fn until_ready(mut greenrail: Command) -> Result<()> {
+    let mut worker = Server(greenrail.args(["--json", "worker"]).stdout(Stdio::piped()).spawn()?);
+    let mut lines = BufReader::new(worker.0.stdout.as_mut().context("it has no pipe")?).lines();
+    let line = lines.next().context("it printed nothing")??;
+    ensure!(line.contains("scripted"), "{line}");
+    Ok(())
 }
 
 /// Runs `watch` until it has drawn the run's first task.

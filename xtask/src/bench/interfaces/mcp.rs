@@ -13,9 +13,6 @@ use std::{
     process::{ChildStdin, ChildStdout, Stdio},
 };
 
-/// This needs a forge, whose time would be most of its own.
-const LEFT_OUT: &[&str] = &["approve_publish"];
-
 struct Client {
     requests: RefCell<ChildStdin>,
     replies: RefCell<Lines<BufReader<ChildStdout>>>,
@@ -29,8 +26,11 @@ impl Client {
         let client =
             Self { requests: requests.into(), replies: BufReader::new(replies).lines().into(), _server: server };
         let about = json!({"name": "bench", "version": "1"});
-        client
-            .request("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": about}))?;
+        let can = json!({"elicitation": {}});
+        client.request(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": can, "clientInfo": about}),
+        )?;
         client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}))?;
         Ok(client)
     }
@@ -43,7 +43,10 @@ impl Client {
         self.send(json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))?;
         loop {
             let mut reply: Value = self.replies.borrow_mut().next().context("the server has ended")??.parse()?;
-            if reply["id"] == 1 {
+            if reply["method"] == "elicitation/create" {
+                let yes = json!({"action": "accept", "content": {"confirm": true}});
+                self.send(json!({"jsonrpc": "2.0", "id": reply["id"], "result": yes}))?;
+            } else if reply["id"] == 1 {
                 ensure!(reply["result"].is_object() && reply["result"]["isError"] != true, "{reply}");
                 return Ok(reply["result"].take());
             }
@@ -78,7 +81,7 @@ pub(super) fn time_all(machine: &Machine) -> Result<Times> {
     }
     time_changes(machine, &client, &mut times)?;
     let offered = client.request("tools/list", json!({}))?;
-    times.require_all(items(&offered["tools"]).map(|tool| text(&tool["name"])), LEFT_OUT)?;
+    times.require_all(items(&offered["tools"]).map(|tool| text(&tool["name"])), &[])?;
     Ok(times)
 }
 
@@ -98,6 +101,11 @@ fn time_changes(machine: &Machine, client: &Client, times: &mut Times) -> Result
     let verified = client.wait(&call("approve_plan", as_seen(&planned))?)?;
     let delivered = client.wait(&call("approve_delivery", as_seen(&verified))?)?;
     call("finish_run", as_seen(&delivered))?;
+    let mut step = client.wait(&client.call("create_run", json!({"goal": "Write a note for others"}))?)?;
+    for tool in ["approve_plan", "approve_delivery"] {
+        step = client.wait(&client.call(tool, as_seen(&step))?)?;
+    }
+    client.wait(&call("approve_publish", as_seen(&step))?)?;
     call("cancel_run", as_seen(&client.wait(&client.call("create_run", json!({"goal": "Write a third note"}))?)?))?;
 
     let asking = client.wait(&call("orchestrate_execute", graph("ask"))?)?;

@@ -3,7 +3,9 @@
 mod commands;
 mod mcp;
 mod pages;
+mod services;
 
+use self::services::Services;
 use super::{
     growth,
     machine::Machine,
@@ -49,17 +51,17 @@ impl Times {
         Ok(())
     }
 
-    /// Fails if greenrail offers something that is neither timed nor known to be left out.
-    fn require_all<'a>(&self, offered: impl Iterator<Item = &'a str>, left_out: &[&str]) -> Result<()> {
+    /// Fails if greenrail offers something that is neither timed here nor named in `elsewhere`.
+    fn require_all<'a>(&self, offered: impl Iterator<Item = &'a str>, elsewhere: &[&str]) -> Result<()> {
         let is_timed = |name: &str| self.0.iter().any(|(step, _)| step.split(' ').next() == Some(name));
-        let missing: Vec<_> = offered.filter(|name| !is_timed(name) && !left_out.contains(name)).collect();
+        let missing: Vec<_> = offered.filter(|name| !is_timed(name) && !elsewhere.contains(name)).collect();
         ensure!(missing.is_empty(), "the benchmark does not time {}; add a step for each", missing.join(", "));
         Ok(())
     }
 }
 
 /// Times each step of one interface.
-type TimeAll = fn(&Machine) -> Result<Times>;
+type TimeAll = fn(&Machine, &Services) -> Result<Times>;
 
 /// A server, which ends when this is dropped.
 struct Server(Child);
@@ -72,12 +74,16 @@ impl Drop for Server {
 
 /// Prints every time, and returns a row for the step of each interface that grows most.
 pub(super) fn all(binary: &Path) -> Result<Vec<Row>> {
-    let machines = [machine_of_size(binary, 1)?, machine_of_size(binary, LARGER)?];
-    let interfaces: [(&str, TimeAll); 3] =
-        [("dashboard page", pages::time_all), ("MCP tool", mcp::time_all), ("command", commands::time_all)];
+    let (small, small_services) = machine_of_size(binary, 1)?;
+    let (large, large_services) = machine_of_size(binary, LARGER)?;
+    let interfaces: [(&str, TimeAll); 3] = [
+        ("dashboard page", |machine, _| pages::time_all(machine)),
+        ("MCP tool", |machine, _| mcp::time_all(machine)),
+        ("command", commands::time_all),
+    ];
     let mut rows = Vec::new();
     for (kind, time_all) in interfaces {
-        let [small, large] = [time_all(&machines[0])?, time_all(&machines[1])?];
+        let [small, large] = [time_all(&small, &small_services)?, time_all(&large, &large_services)?];
         let steps: Vec<_> =
             small.0.into_iter().zip(large.0).map(|((name, small), (_, large))| (name, small, large)).collect();
         for (name, small, large) in &steps {
@@ -106,11 +112,11 @@ pub(super) fn all(binary: &Path) -> Result<Vec<Row>> {
     Ok(rows)
 }
 
-fn machine_of_size(binary: &Path, size: usize) -> Result<Machine> {
-    let machine = Machine::new(binary, 200 * size)?;
-    machine.configure("planner = 'single'\nmax_cost_usd = 1000")?;
+fn machine_of_size(binary: &Path, size: usize) -> Result<(Machine, Services)> {
+    let mut machine = Machine::new(binary, 200 * size)?;
+    let services = Services::start(&mut machine)?;
+    machine.configure_with("planner = 'single'\nmax_cost_usd = 1000", &services.config)?;
     let log_of_size = |size| machine.scripts(&format!("bytes={}; {AGENT}", 10_000 * size), ":");
-    machine.sh("git clone -q --bare . ../origin; git remote add origin ../origin; git fetch -q origin")?;
     // With a longer log in each stored run too, the store would grow with the square of the size.
     log_of_size(1)?;
     growth::store_runs(&machine, 10 * size)?;
@@ -120,5 +126,5 @@ fn machine_of_size(binary: &Path, size: usize) -> Result<Machine> {
         let graph = json!({"goal": "Do the scripted work.", "tasks": [{"id": task, "requirements": "Do it."}]});
         machine.write(&format!("{task}.json"), &graph.to_string())?;
     }
-    Ok(machine)
+    Ok((machine, services))
 }
