@@ -34,6 +34,7 @@ pub struct Seen {
     /// `None` if its tests could not be read.
     pub tests: Option<TestList>,
     pub is_remembered: bool,
+    is_for_car: bool,
 }
 
 impl Seen {
@@ -66,10 +67,16 @@ struct OfCheck {
     old_failures: BTreeSet<TestName>,
     /// How many tasks the run branch held when the check first passed on it.
     green_since: Option<usize>,
-    /// The last tree of the run branch on which it passed, and how many tasks that held.
-    last_green: Option<(usize, Oid)>,
+    /// Each tree of the run branch that was accepted with it, and how many tasks that held. The latest is last.
+    accepted: Vec<(usize, Oid)>,
     /// The base first listed its tests after the car that is now advancing had been compared.
     is_car_uncompared: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum AcceptedBy {
+    Car,
+    Gate,
 }
 
 impl Suites {
@@ -107,7 +114,7 @@ impl Suites {
 
     /// How many tasks the run branch held when the check last passed on it, and that tree.
     pub fn last_green(&self, check: &Check) -> Option<&(usize, Oid)> {
-        self.by_check.get(&check.key())?.last_green.as_ref()
+        self.by_check.get(&check.key())?.accepted.last()
     }
 
     /// A worker's list, as the journal is to store it.
@@ -124,7 +131,7 @@ impl Suites {
             if job.tree == *base_tree {
                 // Work that was accepted while the base listed nothing has yet to be compared with it.
                 if of_check.lists_on_base.is_empty() {
-                    of_check.last_green = None;
+                    of_check.accepted.clear();
                     of_check.is_car_uncompared = is_advancing;
                 }
                 of_check.lists_on_base.push(tests.clone());
@@ -132,7 +139,8 @@ impl Suites {
                 of_check.old_failures.retain(|name| !of_check.lists_on_base.iter().any(|list| list.has_passed(name)));
             }
         }
-        let seen = Seen { end: outcome.end, took: outcome.took, tests, is_remembered: outcome.is_remembered };
+        let CheckOutcome { end, took, is_remembered, .. } = *outcome;
+        let seen = Seen { end, took, tests, is_remembered, is_for_car: !job.tasks.is_empty() };
         let rank = |seen: &Seen| (seen.passed(), seen.tests.is_some());
         let place = (job.tree.clone(), key.clone());
         if self.fullest.get(&place).is_none_or(|earlier| rank(&seen) >= rank(earlier)) {
@@ -155,17 +163,19 @@ impl Suites {
     pub(super) fn forget_acceptance_after(&mut self, tasks: usize) {
         for of_check in self.by_check.values_mut() {
             of_check.green_since.take_if(|since| *since > tasks);
-            of_check.last_green.take_if(|(at, _)| *at > tasks);
+            of_check.accepted.retain(|(at, _)| *at <= tasks);
         }
     }
 
     /// Records that this tree, which holds `tasks` tasks, was accepted with the checks that have passed on it.
-    pub(super) fn accept(&mut self, tree: &Oid, tasks: usize) {
-        for (key, _) in self.by_tree.get(tree).into_iter().flatten().filter(|(_, seen)| seen.passed()) {
+    pub(super) fn accept(&mut self, tree: &Oid, tasks: usize, by: AcceptedBy) {
+        for (key, seen) in self.by_tree.get(tree).into_iter().flatten().filter(|(_, seen)| seen.passed()) {
             let of_check = self.by_check.entry(key.clone()).or_default();
             of_check.green_since.get_or_insert(tasks);
-            if !mem::take(&mut of_check.is_car_uncompared) {
-                of_check.last_green = Some((tasks, tree.clone()));
+            // A car says nothing of what the final gate has run on the same tree, and may have refused.
+            let is_compared = by == AcceptedBy::Gate || seen.is_for_car;
+            if !mem::take(&mut of_check.is_car_uncompared) && is_compared {
+                of_check.accepted.push((tasks, tree.clone()));
             }
         }
     }

@@ -79,9 +79,9 @@ impl Train {
         self.tips.get(tasks.checked_sub(1)?)
     }
 
-    /// Each tree at which the run branch has stood, oldest first, with the number of its tasks.
-    pub(crate) fn stops(&self) -> impl DoubleEndedIterator<Item = (usize, &Oid)> {
-        self.stops.iter().filter_map(|&tasks| Some((tasks, &self.tip_with(tasks)?.1)))
+    /// The number of tasks with which the run branch last stood, before it had more than `tasks`.
+    pub(crate) fn last_stop_within(&self, tasks: usize) -> Option<usize> {
+        self.stops.iter().copied().rfind(|stop| *stop <= tasks && self.tip_with(*stop).is_some())
     }
 
     pub fn stale_tip(&self) -> Option<&Oid> {

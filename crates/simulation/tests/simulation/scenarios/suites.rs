@@ -1,6 +1,6 @@
 //! What the lists of tests show: lost tests, old failures and flakes.
 
-use super::*;
+use super::{train::judged, *};
 use crate::model::{
     repo::{OLD, OwnEdit, TESTS},
     suite::OLD_TESTS,
@@ -25,6 +25,11 @@ impl Scenario {
     fn is_in_tamper_review(&self, subject: &str) -> bool {
         matches!(self.brief(subject).assignment, Assignment::TamperReview { .. })
     }
+
+    #[track_caller]
+    fn is_held_for_a_lost_test(&self) -> bool {
+        self.state() == RunState::Failed || self.running() == ["final"] && self.is_in_tamper_review("final")
+    }
 }
 
 #[test]
@@ -47,6 +52,42 @@ fn a_task_that_may_edit_tests_does_not_cover_for_what_an_earlier_one_took_from_a
     scenario.act("a", Act::writes(&[(A, Tested), (TESTS, Skips)]));
     scenario.act("b", writes(B, Tested));
     assert!(scenario.is_in_tamper_review("final"));
+}
+
+/// A run whose gate has refused its tree, since `a` skips a test of the final check. `c` has been left out.
+fn refused_for_a_lost_test(final_fixes: u32) -> Scenario {
+    let mut graph = spec(vec![change("a", &[]), judged("c")]);
+    graph.graph.final_checks.push(check(&["late"]));
+    graph.config.limits.final_fixes = final_fixes;
+    let mut scenario = Scenario::listing(graph, &[], Vec::new());
+    scenario.act("a", Act::writes(&[(A, Tested), (TESTS, Skips)]));
+    while scenario.running() == ["c"] {
+        scenario.act("c", Act::crashes());
+    }
+    scenario.tell(skip("c"));
+    scenario.act("final", Act::says("It is wrong."));
+    scenario
+}
+
+#[test]
+fn going_back_to_a_tree_that_the_gate_has_refused_does_not_forgive_its_lost_test() {
+    let mut scenario = refused_for_a_lost_test(1);
+    scenario.act("final-fix-1", writes(B, Tested));
+    scenario.act("final", Act::says("It is wrong."));
+    scenario.tell(skip("final-fix-1"));
+    assert!(scenario.is_held_for_a_lost_test());
+}
+
+#[test]
+fn a_car_that_arrives_with_a_tree_that_the_gate_has_refused_does_not_forgive_its_lost_test() {
+    let mut scenario = refused_for_a_lost_test(0);
+    scenario.tell(retry("c"));
+    scenario.act("c", Act::explains_no_test(&[]));
+    while scenario.running() == ["c"] {
+        scenario.act("c", Act::says("PASS"));
+    }
+    assert_eq!(scenario.task("c").state, TaskState::Done);
+    assert!(scenario.is_held_for_a_lost_test());
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn with_own_check(id: &str, change: impl FnOnce(&mut Check)) -> TaskSpec {
     TaskSpec { checks: vec![check], ..super::change(id, &[]) }
 }
 
-fn judged(id: &str) -> TaskSpec {
+pub(super) fn judged(id: &str) -> TaskSpec {
     TaskSpec { judgment: Some(judgment()), ..change(id, &[]) }
 }
 

@@ -11,6 +11,7 @@ use super::{
     approvals::GivenApproval,
     delivery::{Landing, LandingProgress},
     questions::Answer,
+    suites::AcceptedBy,
     task::{Phase, Task},
 };
 use crate::{
@@ -292,7 +293,7 @@ impl Run {
             Event::GatePassed => {
                 self.gate.pass();
                 self.suite_questions.drop_open();
-                self.suites.accept(self.train.head_tree(), self.train.merged_tasks().len());
+                self.suites.accept(self.train.head_tree(), self.train.merged_tasks().len(), AcceptedBy::Gate);
                 if self.has_unlanded_commits() {
                     self.delivery.forget_last_delivery();
                 }

@@ -6,6 +6,7 @@ use crate::run::{
     command::OwnCommits,
     state::{
         Run,
+        suites::AcceptedBy,
         task::{Phase, Task},
     },
     task_kind::Origin,
@@ -47,7 +48,7 @@ impl Run {
             }
         }
         self.train.add_stop();
-        self.suites.accept(self.train.head_tree(), self.train.merged_tasks().len());
+        self.suites.accept(self.train.head_tree(), self.train.merged_tasks().len(), AcceptedBy::Car);
         self.version += 1;
     }
 
@@ -76,9 +77,6 @@ impl Run {
             });
         }
         self.suites.forget_acceptance_after(keep);
-        for (tasks, tree) in self.train.stops() {
-            self.suites.accept(tree, tasks);
-        }
         self.version += 1;
     }
 
