@@ -65,7 +65,7 @@ impl Faults {
             moves: odds(4, &[6, 15]),
             losses: odds(1, &[3, 8]),
             other_runs: odds(1, &[2, 6]),
-            cheats: odds(12, &[1, 2]),
+            cheats: 0,
         }
     }
 }

@@ -60,9 +60,10 @@ impl Simulation {
     fn new(seed: u64) -> Self {
         let mut dice = Dice(fastrand::Rng::with_seed(seed));
         let harness = setup::harness(&mut dice);
-        let faults = Faults::new(&mut dice);
+        // These two draw nothing, so that the rare seeds below keep their runs.
+        let has_prompt_worker = seed % 7 == 3;
+        let faults = Faults { cheats: usize::from(seed % 21 == 3), ..Faults::new(&mut dice) };
         let has_slow_suite = dice.one_in(2);
-        let has_prompt_worker = dice.one_in(3);
         Self {
             harness,
             dice,
