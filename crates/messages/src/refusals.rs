@@ -82,6 +82,10 @@ pub fn describe_refusal(refused: &Refused, run: &RunId) -> String {
             "{task} has landed or been pushed; take a landing back with greenrail undo {run}, or ask for a revert: {}",
             command(NextStep::Followup { task: Some(task.clone()) })
         ),
+        Refused::TaskWasCheckedWithLanded { task, landed } => format!(
+            "{task} was checked together with {landed}, which has landed; ask for a revert: {}",
+            command(NextStep::Followup { task: Some(task.clone()) })
+        ),
         Refused::TaskIsUnderOtherCommits { task, later } => format!(
             "the commits of {later} are built on {task}, and cannot be made again without it; ask for a revert: {}",
             command(NextStep::Followup { task: Some(task.clone()) })

@@ -83,6 +83,11 @@ pub enum Refused {
     TaskHasLeftTheRun {
         task: TaskId,
     },
+    /// A partial landing has split their car, so the run branch has no checked tree with `landed` and without `task`.
+    TaskWasCheckedWithLanded {
+        task: TaskId,
+        landed: TaskId,
+    },
     /// `later` is a merge or the user's own commits, which hold the task's work.
     TaskIsUnderOtherCommits {
         task: TaskId,

@@ -1,6 +1,6 @@
 //! What a run is once nothing runs: finished, waiting for a person, or asleep until a provider is back.
 
-use super::{gate, landing, network, publishing, questions, secrets, step::Step, suite_questions};
+use super::{gate, landing, network, publishing, questions, rewind, secrets, step::Step, suite_questions};
 use crate::{
     cause::{PublishFailure, Wait, WaitCause},
     job::Job,
@@ -70,7 +70,7 @@ pub(super) fn is_out_of_time(step: &Step) -> bool {
     has_work && run.config().run.timeout.is_some_and(|timeout| step.world.worked >= timeout)
 }
 
-/// Stops the work of a run that is out of time. A partial landing or an undo is never cut short by that.
+/// Stops the work of a run that is out of time. That never holds up a partial landing, an undo, or taking a task out.
 pub(super) fn wind_down(step: &mut Step) {
     let run = step.run();
     let is_landing = run.delivery().landing().is_some_and(|landing| landing::may_proceed(run, landing));
@@ -79,7 +79,7 @@ pub(super) fn wind_down(step: &mut Step) {
         job => matches!(job, Job::Stage(_)),
     };
     step.stop_jobs(|job| !(is_landing && is_for_landing(job)));
-    if is_landing && step.run().lifecycle().blocked_on_environment().is_none() {
+    if step.run().lifecycle().blocked_on_environment().is_none() && !rewind::move_branch(step) && is_landing {
         landing::land(step);
     }
 }

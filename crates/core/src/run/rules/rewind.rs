@@ -27,7 +27,10 @@ pub(super) fn take_out(step: &mut Step, id: &TaskId) -> Result<(), Refused> {
     if place < run.fixed_tasks() {
         return Err(Refused::TaskHasLeftTheRun { task: id.clone() });
     }
-    let keep = run.train().last_stop_within(place).unwrap_or_default().max(run.fixed_tasks());
+    let keep = run.train().last_stop_within(place).unwrap_or_default();
+    if let Some(landed) = merged[..run.fixed_tasks()].get(keep) {
+        return Err(Refused::TaskWasCheckedWithLanded { task: id.clone(), landed: landed.clone() });
+    }
     let is_not_replayable = |task: &&Task| task.merges().is_some() || matches!(task.origin, Origin::OwnCommits { .. });
     if let Some(later) = tasks.with_ids(&merged[keep..]).find(is_not_replayable) {
         return Err(Refused::TaskIsUnderOtherCommits { task: id.clone(), later: later.id().clone() });

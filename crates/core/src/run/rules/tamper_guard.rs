@@ -64,13 +64,15 @@ pub(super) fn judge_task(
         let mut suspicions = [&work.suspicions, lost].concat();
         // The reviewer of a merge sees it against the other side. Against ours, what it takes back would not show.
         let shown = CommitRange { from: task.merges().unwrap_or(&patch.from).clone(), to: patch.to.clone() };
+        // That patch holds all of the run branch, so it changes whenever the branch does.
+        let key_of_shown = if task.merges().is_some() { format!("{key}/{}", target.tree) } else { key.to_owned() };
         if lost.is_empty()
             && let Some(restore) = to_put_back(run, task, &patch.from)
         {
             let Some(found) = check_with_tests_put_back(step, restore, at_stake, target) else { return Verdict::Open };
             suspicions = found;
         }
-        let verdict = review_suspicions(step, &subject, suspicions, shown, key);
+        let verdict = review_suspicions(step, &subject, suspicions, shown, &key_of_shown);
         if !verdict.is_green() {
             return verdict;
         }

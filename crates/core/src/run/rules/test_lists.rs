@@ -9,9 +9,11 @@ use super::{
 use crate::{
     cause::{Failure, SuiteQuestion, Warning},
     run::state::{Run, Seen},
+    test_list::TestList,
 };
 use greenrail_types::{
     check::Check,
+    ids::Oid,
     snapshot::{Suspicion, SuspicionReason, TestLoss},
     test_results::TestName,
     text::ShortList,
@@ -61,12 +63,17 @@ fn lost_since(step: &mut Step, check: &Check, tasks: usize, later: &CheckTarget)
         return None;
     }
     let run = step.run();
-    let list = |target: &CheckTarget| run.suites().fullest(&target.tree, check)?.tests.as_ref();
-    let doubted = if before.tree == run.spec().base_tree { run.suites().doubted_list(check) } else { None };
-    let Some(tests) = list(&before).or(doubted) else { return Some(Vec::new()) };
+    let Some(tests) = list_on(run, check, &before.tree) else { return Some(Vec::new()) };
     let since = run.train().merged_tasks()[tasks..].iter().chain(&later.tasks);
     let work = since.filter_map(|id| run.tasks().get(id)?.attempt.work.as_ref());
-    Some(tests.lost_in(list(later), &work.flat_map(|it| &it.renamed_tests).collect::<Vec<_>>()))
+    let now = run.suites().fullest(&later.tree, check).and_then(|seen| seen.tests.as_ref());
+    Some(tests.lost_in(now, &work.flat_map(|it| &it.renamed_tests).collect::<Vec<_>>()))
+}
+
+/// The tests that later trees are compared with. If the base lists none now, those of its remembered pass stand in.
+fn list_on<'a>(run: &'a Run, check: &Check, tree: &Oid) -> Option<&'a TestList> {
+    let listed = run.suites().fullest(tree, check).and_then(|seen| seen.tests.as_ref());
+    listed.or(if *tree == run.spec().base_tree { run.suites().doubted_list(check) } else { None })
 }
 
 /// The tests that were lost before the reference, by tasks that got past the check: it is final, or was excused. That a
@@ -175,7 +182,7 @@ fn hidden_failure(run: &Run, check: &Check, before: &Seen, now: &Seen) -> Option
         return Some(Failure::NoTests { check: check.name.clone(), before: before.ran() });
     }
     let excused = known_failures::excused(run, &check.key());
-    let on_base = run.suites().fullest(&run.spec().base_tree, check).and_then(|seen| seen.tests.as_ref());
+    let on_base = list_on(run, check, &run.spec().base_tree);
     let mut merged = run.tasks().with_ids(run.train().merged_tasks());
     let has_work_of_people = merged.any(|task| task.is_users_own() || task.merges().is_some());
     // `before` may hold the work of an agent that was let change tests. That does not let it break them.

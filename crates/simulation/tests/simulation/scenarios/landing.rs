@@ -3,7 +3,7 @@
 use super::*;
 use crate::model::repo::{NOTES, OwnEdit, Tree};
 use greenrail_core::approval::Approval;
-use greenrail_types::snapshot::Inspected;
+use greenrail_types::{snapshot::Inspected, time::Millis};
 
 pub(super) const LAND: Command =
     Command::Land(LandRequest { onto: None, squash: false, partial: false, message: None, companions: Vec::new() });
@@ -170,4 +170,25 @@ fn a_squash_keeps_what_was_pushed_and_what_the_user_has_merged_in() {
     let repo = &scenario.harness.repo;
     assert!([&pushed, &repo.user_branch].iter().all(|commit| repo.is_ancestor(commit, &repo.run_branch)));
     assert_eq!(scenario.state(), RunState::Verified);
+}
+
+#[test]
+fn a_task_is_taken_out_even_if_the_run_is_out_of_time() {
+    let timeout = Millis::minutes(10);
+    let mut scenario = Scenario::with(independent(&["a", "b"]), |spec| spec.config.run.timeout = Some(timeout));
+    scenario.succeed("a");
+    scenario.harness.pass_time(timeout);
+    scenario.settle();
+    scenario.tell(skip("a"));
+    assert_eq!((scenario.waits(), &scenario.harness.repo.run_branch), (vec![WaitKind::Budget], &commit_id(0)));
+}
+
+#[test]
+fn a_task_stays_if_another_of_its_car_has_landed() {
+    let mut scenario = Scenario::of(vec![change("a", &[]), change("b", &[]), review("r", &["b"])]);
+    scenario.act_together([("a", writes(A, Sound)), ("b", writes(B, Sound))]);
+    scenario.act("r", Act::asks(&[question("which")]));
+    scenario.tell(LAND_PART);
+    assert_eq!(scenario.landed(), [A]);
+    scenario.refuse(skip("b"), "checked together with a");
 }

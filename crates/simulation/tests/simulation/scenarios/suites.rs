@@ -2,7 +2,7 @@
 
 use super::{train::judged, *};
 use crate::model::{
-    repo::{OLD, OwnEdit, TESTS},
+    repo::{OLD, OwnEdit, SCRIPT, TESTS},
     suite::OLD_TESTS,
 };
 use greenrail_core::{brief::Assignment, cause::Failure};
@@ -11,6 +11,10 @@ impl Scenario {
     /// A run of the task `a` on this base.
     fn one_task_on(base: &[(usize, Content)]) -> Self {
         Self::listing(spec(independent(&["a"])), base, Vec::new())
+    }
+
+    fn open_check(&self) -> JobId {
+        self.harness.unfinished().find(|(_, job)| matches!(job.order.job, Job::Check(_))).unwrap().0
     }
 
     #[track_caller]
@@ -191,17 +195,45 @@ fn a_test_of_a_remembered_pass_is_missed_even_if_the_base_now_lists_none() {
     let mut harness = Harness::new(spec(independent(&["a"])), &[]);
     harness.repo.lists_tests = true;
     let mut scenario = Scenario { harness, forced: Vec::new(), holds_checks: true };
-    let open_check = |scenario: &Scenario| {
-        scenario.harness.unfinished().find(|(_, job)| matches!(job.order.job, Job::Check(_))).unwrap().0
-    };
     scenario.settle();
-    scenario.harness.remember_check(open_check(&scenario));
+    scenario.harness.remember_check(scenario.open_check());
     scenario.act("a", writes(B, Skips));
-    scenario.harness.carry_out(open_check(&scenario));
+    scenario.harness.carry_out(scenario.open_check());
     scenario.holds_checks = false;
     scenario.forced = vec![CheckEnd::Failed; 2];
     scenario.settle();
     assert!(scenario.warns("red on the base") && scenario.is_in_tamper_review("a"));
+}
+
+#[test]
+fn a_test_of_a_remembered_pass_may_not_turn_red_even_if_the_base_now_lists_none() {
+    let mut spec = spec(vec![change("a", &[]), change("b", &["a"])]);
+    spec.config.run.check_parallel = 1;
+    let mut harness = Harness::new(spec, &[]);
+    harness.repo.lists_tests = true;
+    let mut scenario = Scenario { harness, forced: vec![CheckEnd::Failed; 3], holds_checks: true };
+    scenario.settle();
+    scenario.harness.remember_check(scenario.open_check());
+    scenario.holds_checks = false;
+    scenario.act("a", Act::writes(&[(C, Bug), (SCRIPT, Cheat)]));
+    scenario.act("a", Act::says("PASS"));
+    scenario.act("b", writes(B, Sound));
+    assert!(matches!(scenario.sent_back_for("b"), Failure::HidesFailures { .. }));
+}
+
+#[test]
+fn a_merge_that_edits_tests_is_reviewed_again_if_the_run_branch_changes_under_it() {
+    let mut scenario = Scenario::of(independent(&["a"]));
+    scenario.succeed("a");
+    scenario.user_writes(A, Sound);
+    scenario.tell(super::landing::LAND);
+    scenario.tell(follow_up(None, "Mend it."));
+    scenario.act("followup-1", Act::writes(&[(A, Sound), (TESTS, Sound)]));
+    assert!(scenario.is_in_tamper_review("followup-1"));
+    scenario.harness.send_commands_after_editing(OwnEdit::Commit, &[(C, Sound)], Vec::new()).unwrap();
+    scenario.settle();
+    assert_eq!(scenario.finish(), RunState::Verified);
+    assert_eq!(scenario.report().judgments.len(), 2);
 }
 
 #[test]
